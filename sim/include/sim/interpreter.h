@@ -1,0 +1,95 @@
+#pragma once
+
+#include "isa/command.h"
+#include "isa/kernel.h"
+
+#include <array>
+#include <functional>
+#include <span>
+#include <vector>
+
+namespace tlasim::sim {
+
+struct ArgumentValue;
+
+/// What `arg`, `block_idx` and their kin read.
+struct ExecutionContext {
+  const ArgumentValue *arguments = nullptr;
+  int64_t block = 0;
+  int64_t blockCount = 1;
+  int64_t subBlock = 0;
+  std::array<int64_t, 3> thread{};
+};
+
+/// A function with its nesting resolved. Build it once, and share it among interpreters.
+class DecodedFunction {
+public:
+  DecodedFunction(const isa::Kernel &kernel, const isa::Function &function);
+
+  const isa::Function &function;
+
+private:
+  friend class Interpreter;
+
+  /// Every operand is a slot of the frame: registers first, then constants.
+  struct Step {
+    isa::Opcode opcode;
+    bool isLocal;
+    isa::DType type;
+    uint8_t operandCount;
+    /// The instruction that this one's `for`, `loop`, `if` or `else` pairs with.
+    uint32_t partner;
+    std::array<uint32_t, isa::Command::kMaxOperands> slots;
+  };
+
+  std::vector<Step> steps;
+  std::vector<int64_t> initialFrame;
+};
+
+/// Runs the scalar arithmetic and control flow of any function, and hands out all other
+/// instructions one by one.
+class Interpreter {
+public:
+  struct ActiveLoop {
+    uint32_t header;
+    int64_t iteration, index, stop, step;
+  };
+
+  /// `poll` is called every few thousand loop iterations, and may throw to stop an endless loop.
+  Interpreter(const DecodedFunction &code, const ExecutionContext &context,
+              std::span<const int64_t> parameters = {}, const std::function<void()> *poll = nullptr);
+
+  /// The next instruction whose unit is neither PURE nor CONTROL, or null at the end.
+  /// Throws Fault for a zero divisor or step.
+  const isa::Instruction *next();
+
+  /// The operands of the instruction that next() returned.
+  isa::Command command() const;
+  /// Its REST operands.
+  void readRest(std::vector<int64_t> &values) const;
+  /// Delivers the result of a `load`.
+  void setRegister(int64_t number, int64_t value) { frame[number] = value; }
+
+  /// Instructions run so far, those handed out included.
+  int64_t executed() const { return executedCount; }
+  /// Outermost first; `header` indexes the function's code.
+  std::span<const ActiveLoop> loops() const { return activeLoops; }
+
+private:
+  void runControl(const DecodedFunction::Step &step);
+  void closeBlock(const DecodedFunction::Step &step);
+  int64_t compute(const DecodedFunction::Step &step) const;
+  [[noreturn]] void fail(const char *message) const;
+
+  const DecodedFunction *code;
+  ExecutionContext context;
+  const std::function<void()> *poll;
+  std::vector<int64_t> frame;
+  std::vector<ActiveLoop> activeLoops;
+  /// One past the running instruction.
+  uint32_t position = 0;
+  uint32_t backEdges = 0;
+  int64_t executedCount = 0;
+};
+
+} // namespace tlasim::sim

@@ -1,0 +1,91 @@
+#pragma once
+
+#include "isa/kernel.h"
+#include "models/chip.h"
+#include "traces/finding.h"
+
+#include <array>
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace tlasim::sim {
+
+/// One argument of a launch. The caller has checked it against the kernel's declaration.
+struct ArgumentValue {
+  /// A scalar, as a register holds it.
+  int64_t scalar = 0;
+  /// All bytes that a tensor may reach, from its pointer on. Tensors may overlap.
+  std::span<std::byte> data;
+  isa::Layout layout;
+  /// The host must not write these bytes, so a write is a finding.
+  bool writeProtected = false;
+  /// Made up for a run without a case; see Result::inventedDataSteered.
+  bool invented = false;
+};
+
+struct Launch {
+  std::vector<ArgumentValue> arguments;
+  int64_t blockCount = 1;
+  /// The size of the allocation that is sized at launch.
+  int64_t dynamicUbBytes = 0;
+};
+
+struct Options {
+  /// Same cycles, but tensors are left as they were.
+  bool timingOnly = false;
+  /// When off, only faults that stop the run are found.
+  bool check = true;
+  /// Threads for data work; 0 means one per host core.
+  int threads = 0;
+  /// Polled many times a second on the calling thread. True makes the run throw Interrupted.
+  std::function<bool()> interrupted;
+};
+
+struct Interrupted : std::exception {};
+
+/// What one `print` or `print_tensor` produced.
+struct PrintRecord {
+  isa::FunctionKind coreKind{};
+  /// Differs for every core of the chip.
+  int core = 0;
+  int64_t block = 0;
+  int subBlock = 0;
+  /// `print`: the instruction's text and its values, as registers hold them.
+  std::string format;
+  /// `print_tensor`, which has a shape: the elements, as registers hold them.
+  std::vector<int64_t> values;
+  std::vector<int64_t> shape;
+  isa::DType type{};
+  int64_t call = 0;
+};
+
+struct CoreActivity {
+  isa::FunctionKind kind{};
+  /// Among the cores of its kind.
+  int index = 0;
+  /// Indexed by isa::Pipe.
+  std::array<int64_t, isa::kPipeCount> busyCycles{};
+};
+
+struct Result {
+  int64_t cycles = 0;
+  double timeUs = 0;
+  /// The cores that ran a block.
+  std::vector<CoreActivity> cores;
+  std::vector<traces::Finding> findings;
+  /// In simulated order.
+  std::vector<PrintRecord> prints;
+  /// Whether invented data may have decided an address or a branch.
+  bool inventedDataSteered = false;
+};
+
+/// Runs a valid kernel. Its faults come back as findings, and never touch the host's memory.
+/// Throws InputError if the kernel or the launch does not suit the chip.
+Result simulate(const isa::Kernel &kernel, const models::Chip &chip, const Launch &launch,
+                const Options &options = {});
+
+} // namespace tlasim::sim

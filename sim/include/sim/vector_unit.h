@@ -1,0 +1,59 @@
+#pragma once
+
+#include "isa/command.h"
+#include "isa/kernel.h"
+#include "models/chip.h"
+#include "sim/core_memory.h"
+#include "sim/footprint.h"
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+namespace tlasim::sim {
+
+/// One call of a vector function, seen as a single event.
+struct VectorCall {
+  int64_t cycles = 0;
+  /// Every access lies inside its memory or tensor.
+  Footprint footprint;
+  /// What its `print` instructions gave: the index of the text, then the values.
+  std::vector<std::vector<int64_t>> prints;
+  /// Whether a value read from memory may have decided an address or a branch.
+  bool steeredByData = false;
+
+  virtual ~VectorCall() = default;
+  /// Does the data work of a planned call. It cannot fail, and any thread may call it.
+  virtual void run(const CoreMemory &memory) const = 0;
+};
+
+/// Runs the vector functions of one launch, for all vector cores. Used from one thread.
+class VectorUnit {
+public:
+  /// Throws Fault unless the access is allowed.
+  using BoundsCheck = std::function<void(const Access &)>;
+
+  /// `poll` is called now and then, and may throw to interrupt.
+  VectorUnit(const isa::Kernel &kernel, const models::Chip &chip, BoundsCheck checkBounds,
+             std::function<void()> poll);
+  ~VectorUnit();
+
+  /// Works out a `call_simd` or `call_simt` without touching memory, and caches it by function and
+  /// arguments. Null if its addresses, store masks or branches depend on data, or if it is too long
+  /// to keep: then use runNow. Throws Fault.
+  std::shared_ptr<const VectorCall> plan(const isa::Command &call,
+                                         std::span<const int64_t> arguments);
+
+  /// Runs any call at once, on memory that is up to date. The result's run() does nothing.
+  /// Throws Fault.
+  std::shared_ptr<const VectorCall> runNow(const isa::Command &call,
+                                           std::span<const int64_t> arguments,
+                                           const CoreMemory &memory);
+
+private:
+  struct State;
+  std::unique_ptr<State> state;
+};
+
+} // namespace tlasim::sim

@@ -1,0 +1,65 @@
+#include "support/command.h"
+
+#include "support/version.h"
+
+#include <boost/program_options/parsers.hpp>
+#include <boost/program_options/positional_options.hpp>
+
+#include <cstdio>
+#include <iostream>
+
+namespace tlasim {
+
+namespace po = boost::program_options;
+
+int CommandLine::run(int argc, const char *const *argv, const Body &body) {
+  options.add_options()("help,h", "show this help")("version", "show the version");
+  po::options_description all;
+  all.add(options).add_options()("input", po::value<std::string>());
+  po::variables_map given;
+  try {
+    // Abbreviated flags would break whenever a release adds a flag.
+    int style = po::command_line_style::default_style & ~po::command_line_style::allow_guessing;
+    po::store(po::command_line_parser(argc, argv)
+                  .options(all)
+                  .positional(po::positional_options_description().add("input", 1))
+                  .style(style)
+                  .run(),
+              given);
+    if (given.contains("help")) {
+      std::cout << "usage: " << name << ' ' << synopsis << "\n\n" << summary << "\n\n" << options;
+      return 0;
+    }
+    if (given.contains("version")) {
+      std::cout << name << ' ' << version() << '\n';
+      return 0;
+    }
+    if (!given.contains("input"))
+      throw po::error("no input file");
+    po::notify(given);
+  } catch (const po::error &error) {
+    throw InputError("{}\nusage: {} {}", error.what(), name, synopsis);
+  }
+  return static_cast<int>(body(given["input"].as<std::string>(), given));
+}
+
+int guardedMain(const char *name, const std::function<int()> &body) noexcept {
+  auto report = [&](const char *message, ExitStatus status) {
+    std::fprintf(stderr, "%s: error: %s\n", name, message);
+    return static_cast<int>(status);
+  };
+  try {
+    int status = body();
+    if (!std::cout.flush() || std::fflush(stdout) != 0)
+      return report("cannot write to standard output", ExitStatus::BadInput);
+    return status;
+  } catch (const Error &error) {
+    return report(error.what(), error.status);
+  } catch (const std::bad_alloc &) {
+    return report("out of memory", ExitStatus::BadInput);
+  } catch (const std::exception &error) {
+    return report(error.what(), ExitStatus::BadInput);
+  }
+}
+
+} // namespace tlasim

@@ -1,0 +1,10 @@
+find_package(GTest REQUIRED)
+
+tlasim_test(support tlasim_support)
+tlasim_test(isa tlasim_isa)
+tlasim_test(models tlasim_models)
+tlasim_test(traces tlasim_traces)
+tlasim_test(data tlasim_sim)
+tlasim_test(vector tlasim_sim)
+tlasim_test(chip tlasim_sim)
+tlasim_test(runtime tlasim_runtime)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "support/enum.h"
+
+#include <string>
+#include <vector>
+
+namespace tlasim::traces {
+
+/// `operand` is a value that the instruction cannot take, such as a zero divisor or too many rows.
+TLASIM_ENUM(FindingKind, race, deadlock, flag, out_of_bounds, misaligned, uninitialized, cache,
+            operand)
+TLASIM_ENUM(Severity, warning, error)
+
+struct SourceLine {
+  std::string file;
+  int line = 0;
+  std::string function;
+  std::string text;
+};
+
+/// A line that takes part in a finding.
+struct FindingLocation : SourceLine {
+  /// Its part, such as "waits here, on MTE2 of AIC 3".
+  std::string note;
+  /// The calls that led to it, innermost first.
+  std::vector<SourceLine> callers;
+};
+
+struct Finding {
+  FindingKind kind{};
+  Severity severity = Severity::error;
+  std::string message;
+  std::vector<FindingLocation> locations;
+  /// What to change; may be empty.
+  std::string fix;
+  /// Occurrences, over cores and iterations, that were folded into this one.
+  int64_t count = 1;
+};
+
+/// Reads like a compiler's error, over several lines.
+std::string formatFinding(const Finding &finding);
+
+} // namespace tlasim::traces
