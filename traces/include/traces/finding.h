@@ -38,7 +38,7 @@ struct Finding {
   int64_t count = 1;
 };
 
-/// Reads like a compiler's error, over several lines.
+/// Reads like a compiler's error, over several lines, the last without a line break.
 std::string formatFinding(const Finding &finding);
 
 } // namespace tlasim::traces

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "traces/finding.h"
+
+#include <nlohmann/json_fwd.hpp>
+
+namespace tlasim::traces {
+
+/// A finding as `--json` reports it.
+nlohmann::ordered_json toJson(const Finding &finding);
+
+} // namespace tlasim::traces
