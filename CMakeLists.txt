@@ -6,17 +6,19 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(tlasim VERSION ${version} LANGUAGES C CXX)
 
 option(TLASIM_TESTS "Build the C++ tests, and treat warnings as errors" OFF)
+option(TLASIM_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/Targets.cmake)
 
-add_subdirectory(support)
-add_subdirectory(isa)
-add_subdirectory(models)
-add_subdirectory(traces)
-add_subdirectory(sim)
-add_subdirectory(runtime)
-add_subdirectory(compiler)
-add_subdirectory(python)
+# `product` is everything but the tests.
+add_custom_target(product)
+foreach(folder support isa models traces sim runtime compiler python)
+  add_subdirectory(${folder})
+  get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+  if(targets)
+    add_dependencies(product ${targets})
+  endif()
+endforeach()
 
 if(TLASIM_TESTS)
   enable_testing()

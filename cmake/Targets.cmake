@@ -12,7 +12,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
                     -ffp-contract=off -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections,--as-needed)
-if(TLASIM_TESTS)
+if(TLASIM_TESTS OR TLASIM_WERROR)
   add_compile_options(-Werror)
 endif()
 if(TLASIM_MOLD)

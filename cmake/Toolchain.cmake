@@ -1,6 +1,7 @@
 # Picks the fastest tools that are installed. Included before project().
 
-if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+# Under pip, CXX says nothing of the user's wishes: it defaults to the compiler that built Python.
+if(NOT DEFINED CMAKE_CXX_COMPILER AND (SKBUILD OR NOT DEFINED ENV{CXX}))
   find_program(TLASIM_CLANG clang++-19)
   if(TLASIM_CLANG)
     set(CMAKE_CXX_COMPILER ${TLASIM_CLANG})

@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# Sourced first by every script: moves to the checkout's root and offers the system set-up.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/../.."
+VENV=$PWD/.venv
+
+say() { printf '\n== %s\n' "$*" >&2; }
+
+die() {
+  printf '%s: %s\n' "${0##*/}" "$1" >&2
+  exit "${2:-1}"
+}
+
+# Prints the calling script's leading comment.
+show_help() { sed -n '2,/^$/s/^# \?//p' "scripts/${0##*/}"; }
+
+# Ends the script for an argument that it has no use for itself.
+help_or_refuse() {
+  case $1 in
+    -h | --help) show_help && exit 0 ;;
+    *) die "unknown argument '$1'; see --help" 2 ;;
+  esac
+}
+
+is_debian_12() { grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release; }
+
+# Installs those of the named Debian packages that are missing.
+install_packages() {
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ! is_debian_12; then
+    die "this is not Debian 12, so nothing was installed. Install your system's equivalents of
+  ${missing[*]}
+and run this again with TLASIM_SKIP_APT=1." 3
+  fi
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}" 3
+    as_root=(sudo)
+  fi
+  say "Installing ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# Installs the named groups of cmake/debian-packages.txt.
+require_system() {
+  [[ -z ${TLASIM_SKIP_APT:-} ]] || return 0
+  local group packages=()
+  for group in "$@"; do
+    mapfile -t -O "${#packages[@]}" packages < \
+      <(awk -v group="$group" '$1 == group { print $2 }' cmake/debian-packages.txt)
+  done
+  install_packages "${packages[@]}"
+}
