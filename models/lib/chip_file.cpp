@@ -1,0 +1,198 @@
+#include "models/chip.h"
+#include "parameters.h"
+#include "support/error.h"
+#include "support/file.h"
+
+#include <fmt/format.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+
+namespace tlasim::models {
+
+namespace {
+
+constexpr int64_t kFormat = 1;
+constexpr size_t kMaxFileBytes = 1 << 20;
+constexpr std::string_view kAscend950 =
+#include "ascend950.inc"
+    ;
+
+/// Reads the numbers of a table into a chip.
+class Reader {
+public:
+  /// A bare number comes from `bareSource`; if that is empty, from where the one it replaces did.
+  Reader(Chip &chip, std::string_view fileName, std::string_view bareSource)
+      : chip(chip), bindings(bindingsOf(chip)), fileName(fileName), bareSource(bareSource) {}
+
+  void read(const toml::table &table, std::initializer_list<std::string_view> skipped) {
+    for (const auto &[key, node] : table)
+      if (std::ranges::find(skipped, key.str()) == skipped.end())
+        readNode(std::string(key.str()), node);
+  }
+
+private:
+  void readNode(const std::string &key, const toml::node &node) {
+    if (auto binding = std::ranges::find(bindings, key, &Binding::key); binding != bindings.end())
+      return readParameter(*binding, node);
+    std::string prefix = key + ".";
+    auto isBelow = [&](const Binding &binding) { return binding.key.starts_with(prefix); };
+    if (std::ranges::none_of(bindings, isBelow))
+      fail(node, fmt::format("unknown key '{}'; beside it may stand {}", key, siblingsOf(key)));
+    if (!node.is_table())
+      fail(node, fmt::format("'{}' must be a table of {}", key, siblingsOf(prefix)));
+    for (const auto &[name, child] : *node.as_table())
+      readNode(prefix + std::string(name.str()), child);
+  }
+
+  void readParameter(const Binding &binding, const toml::node &node) {
+    const toml::node *number = &node;
+    if (const toml::table *table = node.as_table()) {
+      number = table->get("value");
+      chip.provenance[binding.key] = readProvenance(binding.key, *table);
+    } else if (!bareSource.empty()) {
+      chip.provenance[binding.key] = {Basis::assumed, std::string(bareSource)};
+    }
+    if (number == nullptr || !number->is_number())
+      fail(node, fmt::format("'{}' must be a number", binding.key));
+    double value = number->is_integer() ? static_cast<double>(number->as_integer()->get())
+                                        : number->as_floating_point()->get();
+    if (std::string objection = binding.objection(value); !objection.empty())
+      fail(node, fmt::format("'{}' is {}, but must be {}", binding.key, value, objection));
+    binding.set(value);
+  }
+
+  Provenance readProvenance(const std::string &key, const toml::table &table) const {
+    for (const auto &[name, source] : table)
+      if (auto basis = parseEnum<Basis>(name.str());
+          basis && source.is_string() && table.size() == 2)
+        return {*basis, source.as_string()->get()};
+    fail(table, fmt::format("the table '{}' must hold 'value', and its source under one of {}", key,
+                            enumInfo(Basis{}).choices()));
+  }
+
+  std::string siblingsOf(const std::string &key) const {
+    std::string parent = key.substr(0, key.rfind('.') + 1);
+    std::vector<std::string> names;
+    for (const Binding &binding : bindings) {
+      if (!binding.key.starts_with(parent))
+        continue;
+      std::string name = binding.key.substr(parent.size());
+      name = name.substr(0, name.find('.'));
+      if (std::ranges::find(names, name) == names.end())
+        names.push_back(name);
+    }
+    return fmt::format("{}", fmt::join(names, ", "));
+  }
+
+  [[noreturn]] void fail(const toml::node &node, const std::string &message) const {
+    throw InputError("{}:{}: {}", fileName, node.source().begin.line, message);
+  }
+
+  Chip &chip;
+  std::vector<Binding> bindings;
+  std::string_view fileName, bareSource;
+};
+
+/// The default part in full, and what sets the others apart from it.
+struct Family {
+  toml::table file = toml::parse(kAscend950);
+  Chip first;
+
+  Family() {
+    first.name = file["name"].value_or("");
+    first.arch = isa::Arch::dav3510;
+    Reader(first, first.name, {}).read(file, {"format", "name", "variants"});
+  }
+
+  template <class Visit> void forEachVariant(Visit visit) const {
+    for (const toml::node &variant : *file["variants"].as_array())
+      for (const toml::node &name : *variant.as_table()->get_as<toml::array>("names"))
+        visit(name.as_string()->get(), *variant.as_table());
+  }
+};
+
+const Family &family() {
+  static const Family instance;
+  return instance;
+}
+
+std::optional<Chip> findBuiltIn(const std::string &wanted) {
+  std::optional<Chip> chip;
+  if (wanted == family().first.name)
+    return family().first;
+  family().forEachVariant([&](const std::string &name, const toml::table &variant) {
+    if (name != wanted)
+      return;
+    chip = family().first;
+    chip->name = name;
+    Reader(*chip, name, {}).read(variant, {"names"});
+  });
+  return chip;
+}
+
+toml::table parseToml(std::string_view text, std::string_view fileName) {
+  // The parser recurses once for each part of a dotted key, and never limits that.
+  constexpr ptrdiff_t kMaxDots = 4096;
+  if (std::ranges::count(text, '.') > kMaxDots)
+    throw InputError("{}: not a chip file: it holds more than {} dots", fileName, kMaxDots);
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error &error) {
+    throw InputError("{}:{}: not a chip file: {}", fileName, error.source().begin.line,
+                     error.description());
+  }
+}
+
+std::string readText(const toml::table &file, std::string_view key, std::string_view fileName,
+                     const std::string &otherwise) {
+  if (file.contains(key) && !file[key].is_string())
+    throw InputError("{}: '{}' must be a string", fileName, key);
+  return file[key].value_or(otherwise);
+}
+
+} // namespace
+
+Chip parseChip(std::string_view text, std::string_view fileName) {
+  toml::table file = parseToml(text, fileName);
+  int64_t format = file["format"].value_exact<int64_t>().value_or(0);
+  if (format < 1)
+    throw InputError("{}: a chip file starts with 'format = {}'", fileName, kFormat);
+  if (format > kFormat)
+    throw InputError("{}: 'format' is {}, newer than this release reads ({}); update tla-sim",
+                     fileName, format, kFormat);
+
+  std::string base = readText(file, "base", fileName, family().first.name);
+  std::optional<Chip> chip = findBuiltIn(base);
+  if (!chip)
+    throw InputError("{}: 'base' is '{}', but must be one of {}", fileName, base,
+                     fmt::join(builtInChipNames(), ", "));
+  chip->name = readText(file, "name", fileName, std::filesystem::path(fileName).stem());
+  Reader(*chip, fileName, fileName).read(file, {"format", "name", "base"});
+  if (chip->ubRuntimeReserve + chip->ubStackReserve + chip->ubSimtReserve >=
+      chip->capacity(isa::Memory::ub))
+    throw InputError("{}: 'bytes.ub' must be more than the sum of 'ub_reserve'", fileName);
+  return *chip;
+}
+
+Chip loadChip(const std::string &nameOrPath) {
+  if (std::optional<Chip> chip = findBuiltIn(nameOrPath))
+    return *chip;
+  std::error_code ignored;
+  if (nameOrPath.find_first_of("./") == std::string::npos &&
+      !std::filesystem::exists(nameOrPath, ignored))
+    throw InputError("unknown chip '{}': give a chip file or one of {}", nameOrPath,
+                     fmt::join(builtInChipNames(), ", "));
+  return parseChip(readFile(nameOrPath, kMaxFileBytes), nameOrPath);
+}
+
+const Chip &defaultChip(isa::Arch /*arch*/) { return family().first; }
+
+std::vector<std::string> builtInChipNames() {
+  std::vector<std::string> names{family().first.name};
+  family().forEachVariant(
+      [&](const std::string &name, const toml::table &) { names.push_back(name); });
+  return names;
+}
+
+} // namespace tlasim::models
