@@ -1,0 +1,234 @@
+"""The C++ half of the package: kernels, layouts, the chip's arithmetic, and launches.
+
+Enumerations are strings, spelled as in isa/include/isa: element types such as "f16", layout tags
+such as "RowMajor", memories such as "ub". An unknown spelling raises InputError.
+"""
+
+from collections.abc import Sequence
+from os import PathLike
+from typing import Literal, TypedDict
+
+from . import compiler as compiler
+
+__version__: str
+
+class InputError(Exception):
+    """Bad usage, or a file that cannot be read or written. The message is meant for the user."""
+
+class ArgumentError(InputError):
+    """A launch's arguments or block count do not match the kernel."""
+
+# Numbers. `bits` is an element's encoding, or a scalar as a register holds it: a signed 64-bit
+# number, sign-extended for signed types. Any Python int is taken, by its low 64 bits.
+
+def bits_of(dtype: str) -> int:
+    """The width in memory: 8 for "i1", 4 for fp4."""
+
+def to_register(dtype: str, bits: int) -> int:
+    """Wraps to the type's width."""
+
+def encode_float(dtype: str, value: float) -> int:
+    """Rounds to nearest, ties to even."""
+
+def decode_float(dtype: str, bits: int) -> float: ...
+def evaluate(mnemonic: str, operands: Sequence[int | str]) -> int | None:
+    """A scalar instruction of instructions.def, given its operands after the result.
+
+    Such as `evaluate("cmp", ["f32", "lt", a, b])`. None for an integer division by zero.
+    """
+
+class Layout:
+    """Where a tensor's elements lie, as isa/layout.h has it. None is a dynamic number."""
+
+    def __init__(
+        self,
+        tag: str,
+        shape: Sequence[int | None],
+        stride: Sequence[int | None],
+        origin: Sequence[int | None],
+        coord: Sequence[int | None],
+    ) -> None: ...
+    @property
+    def tag(self) -> str: ...
+    @property
+    def shape(self) -> list[int | None]: ...
+    @property
+    def stride(self) -> list[int | None]: ...
+    @property
+    def origin(self) -> list[int | None]: ...
+    @property
+    def coord(self) -> list[int | None]: ...
+    def span_bytes(self, dtype: str) -> int:
+        """From the pointer to the end of the last element. No number may be dynamic."""
+
+def packed_layout(tag: str, dtype: str, origin: Sequence[int], align_pitch: bool = False) -> Layout:
+    """The densest layout of this logical extent."""
+
+class Parameter:
+    """An argument as the kernel declares it."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def dtype(self) -> str: ...
+    @property
+    def layout(self) -> Layout | None:
+        """None for a scalar."""
+
+class Kernel:
+    """The content of a kernel.bin."""
+
+    @staticmethod
+    def from_bytes(data: bytes, file_name: str = "kernel.bin") -> Kernel: ...
+    def to_bytes(self) -> bytes: ...
+    def save(self, path: str | PathLike[str], block_num: int | None = None) -> None:
+        """`block_num` is kept in the file, for `tla-sim kernel.bin` alone."""
+
+    def disassemble(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def arch(self) -> str:
+        """As --npu-arch takes it, such as "3510"."""
+
+    @property
+    def arguments(self) -> list[Parameter]: ...
+
+class Chip:
+    def __init__(self, name_or_path: str) -> None: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def arch(self) -> str: ...
+    @property
+    def clusters(self) -> int:
+        """Each has one cube core and two vector cores."""
+
+    @property
+    def ub_runtime_reserve(self) -> int: ...
+    @property
+    def ub_stack_reserve(self) -> int: ...
+    def capacity(self, memory: str) -> int:
+        """In bytes, with nothing reserved."""
+
+def default_chip(arch: str = "3510") -> Chip: ...
+
+class DlpackTensor:
+    """A view of an array in host memory, which it keeps alive.
+
+    `source` has `__dlpack__`, or is a capsule. Raises InputError for memory on another device,
+    an element type that the chip lacks, and a used capsule; the source's own errors pass through.
+    """
+
+    def __init__(self, source: object) -> None: ...
+    @property
+    def address(self) -> int: ...
+    @property
+    def dtype(self) -> str:
+        """For fp4, `shape` and `strides` count bytes, each of two elements."""
+
+    @property
+    def shape(self) -> list[int]: ...
+    @property
+    def strides(self) -> list[int]:
+        """In elements."""
+
+    @property
+    def read_only(self) -> bool: ...
+
+class ScalarArgument:
+    def __init__(self, dtype: str, bits: int) -> None: ...
+
+class TensorArgument:
+    """`size` bytes at `address`, which the caller keeps alive during the launch.
+
+    `array_shape` is the shape of the array that holds them, if that is C-contiguous. It only
+    shapes the tensor's dataset in the out.h5 of a replay.
+    """
+
+    def __init__(
+        self,
+        dtype: str,
+        address: int,
+        size: int,
+        layout: Layout,
+        write_protected: bool = False,
+        array_shape: Sequence[int] = (),
+    ) -> None: ...
+
+class SourceLine(TypedDict):
+    file: str
+    line: int
+    function: str
+    text: str
+
+class FindingLocation(SourceLine):
+    note: str
+    callers: list[SourceLine]
+
+class Finding(TypedDict):
+    """As `tla-sim --json` gives it, and `text` as it prints it."""
+
+    kind: str
+    severity: Literal["warning", "error"]
+    message: str
+    locations: list[FindingLocation]
+    fix: str
+    count: int
+    text: str
+
+class PipeActivity(TypedDict):
+    """One pipe, over the cores of one kind that ran. Shares are of the kernel's cycles."""
+
+    core: Literal["cube", "vector"]
+    pipe: str
+    cores: int
+    busy_cycles: int
+    mean_share: float
+    max_share: float
+
+class Result:
+    @property
+    def chip(self) -> str: ...
+    @property
+    def cycles(self) -> int: ...
+    @property
+    def time_us(self) -> float: ...
+    @property
+    def findings(self) -> list[Finding]: ...
+    @property
+    def pipes(self) -> list[PipeActivity]: ...
+    @property
+    def printed(self) -> list[tuple[Literal["scalar", "tensor"], str]]:
+        """The kernel's prints in simulated order, without line breaks at their ends."""
+
+def launch(
+    kernel: Kernel,
+    arguments: Sequence[ScalarArgument | TensorArgument],
+    *,
+    block_num: int = 1,
+    dynamic_ub_bytes: int = 0,
+    chip: Chip | None = None,
+    timing_only: bool = False,
+    check: bool = True,
+    strict: bool = False,
+    threads: int = 0,
+    capture_dir: str | PathLike[str] | None = None,
+) -> Result:
+    """Runs the kernel without the GIL; Ctrl-C raises KeyboardInterrupt. It prints nothing.
+
+    The kernel's faults come back as findings, which `strict` all makes errors. `threads=0` is
+    one per host core. With `capture_dir`, `<n>-<kernel>/{kernel.bin,case.h5}` are written first.
+    """
+
+def format_tensor_print(
+    values: Sequence[float],
+    *,
+    shape: Sequence[int],
+    dtype: str = "f32",
+    call: int | None = None,
+    block: int | None = None,
+    position: str | None = None,
+    subblock: int | None = None,
+) -> str:
+    """The line that `tla.print` gives for a tensor of these numbers."""
