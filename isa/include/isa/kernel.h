@@ -129,6 +129,9 @@ struct Kernel {
   bool operator==(const Kernel &) const = default;
 };
 
+/// One line of a text, counted from 1, without the white space around it.
+std::string_view lineOf(std::string_view text, int64_t line);
+
 /// Throws InputError unless every index, register, enumeration, element type and nesting is valid.
 /// What then remains to check is only what depends on the values of scalar operands.
 void validate(const Kernel &kernel);

@@ -15,6 +15,8 @@ TLASIM_ENUM(LayoutTag, RowMajor, ColumnMajor, zN, nZ, zZ, nN, zNUnAlign, L0Clayo
 /// Stands for a number that is known only at run time.
 constexpr int64_t kDynamic = std::numeric_limits<int64_t>::min();
 
+constexpr size_t kMaxRank = 8;
+
 constexpr bool isLinear(LayoutTag tag) { return tag <= LayoutTag::ColumnMajor; }
 
 /// Where a tensor's elements lie, in elements. `Index` is int64_t, or the compiler's symbolic
@@ -85,8 +87,8 @@ template <class Index> void packFractals(BasicLayout<Index> &layout, DType type)
     return;
   }
   bool rowsContiguous = tag == nZ || tag == nN || tag == nNMxScale || columns == 1;
-  bool fractalsRunAcross =
-      tag == nZ || tag == zZ || tag == zZMxScale || tag == RowMajorMxScaleA || tag == RowMajorMxScaleB;
+  bool fractalsRunAcross = tag == nZ || tag == zZ || tag == zZMxScale || tag == RowMajorMxScaleA ||
+                           tag == RowMajorMxScaleB;
   Index size(rows * columns);
   layout.shape = {Index(rows), down, Index(columns), across};
   layout.stride = {Index(rows == 1        ? 0
@@ -126,7 +128,8 @@ Index elementOffset(const BasicLayout<Index> &layout, DType type,
       continue;
     }
     int64_t inner = fractalShape(layout.tag, type)[axis];
-    offset = offset + at % inner * layout.stride[2 * axis] + at / inner * layout.stride[2 * axis + 1];
+    offset =
+        offset + at % inner * layout.stride[2 * axis] + at / inner * layout.stride[2 * axis + 1];
   }
   return offset;
 }
@@ -134,7 +137,7 @@ Index elementOffset(const BasicLayout<Index> &layout, DType type,
 /// Whether the four lists have the lengths that the tag asks for.
 bool hasConsistentRank(const Layout &layout);
 
-/// Bytes from the pointer to the end of the last element of a layout without dynamic numbers.
+/// Bytes from the pointer to the end of the last element or fractal, given no dynamic numbers.
 /// Throws InputError for a negative number or an absurd size.
 int64_t spanBytes(const Layout &layout, DType type);
 
