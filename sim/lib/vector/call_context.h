@@ -1,0 +1,30 @@
+#pragma once
+
+#include "sim/fault.h"
+#include "sim/vector_unit.h"
+
+namespace tlasim::sim {
+
+/// What all calls of one launch share.
+struct CallContext {
+  const isa::Kernel &kernel;
+  const models::Chip &chip;
+  VectorUnit::BoundsCheck checkBounds;
+  std::function<void()> poll;
+
+  /// Null if there is nothing to poll, as the interpreter wants it.
+  const std::function<void()> *pollIfAny() const { return poll ? &poll : nullptr; }
+};
+
+/// Runs `work`, and gives a Fault that has no line that of the instruction.
+template <class F> auto atInstruction(const isa::Instruction &instruction, F work) {
+  try {
+    return work();
+  } catch (Fault &fault) {
+    if (fault.location == isa::kNoLocation)
+      fault.location = instruction.location;
+    throw;
+  }
+}
+
+} // namespace tlasim::sim

@@ -1,0 +1,115 @@
+#include "vector/simd_function.h"
+
+#include "vector/data_flow.h"
+#include "vector/lane_instructions.h"
+#include "vector/memory_instructions.h"
+#include "vector/scalar_instructions.h"
+
+namespace tlasim::sim {
+namespace {
+
+/// Several operations on every register that UB can hold are far fewer.
+constexpr size_t kMaxPlannedSteps = 1 << 18;
+
+/// The registers hold what the thread's last call left; steps never read that.
+Machine machineFor(size_t registerCount, const CoreMemory &memory,
+                   std::span<const int64_t> arguments) {
+  thread_local std::vector<Register> registers;
+  if (registers.size() < registerCount)
+    registers.resize(registerCount);
+  return {registers.data(), memory.at(isa::Memory::ub, isa::Address()), arguments.data()};
+}
+
+} // namespace
+
+void SimdProgram::run(const CoreMemory &memory, std::span<const int64_t> arguments) const {
+  Machine machine = machineFor(registerCount, memory, arguments);
+  for (const Step &step : steps)
+    step.run(step, machine);
+}
+
+/// One pass through the function's control flow. Without memory it only plans.
+class SimdFunction::Walk {
+public:
+  Walk(const SimdFunction &owner, std::span<const int64_t> arguments, const CoreMemory *memory,
+       const Machine *machine, VectorCall &call)
+      : builder(owner.code.function, machine), owner(owner), memory(memory), machine(machine),
+        call(call), interpreter(owner.code, {}, arguments, owner.context.pollIfAny()),
+        log(owner.code.function, owner.context.checkBounds,
+            owner.context.chip.capacity(isa::Memory::ub)) {}
+
+  /// False if the call cannot be planned.
+  bool finish() {
+    SimdClock clock;
+    while (const isa::Instruction *instruction = interpreter.next()) {
+      log.enter(*instruction);
+      if (!atInstruction(*instruction, [&] { return translate(*instruction); }) ||
+          builder.steps.size() > kMaxPlannedSteps)
+        return false;
+      clock.issue(owner.timing[instruction - owner.code.function.code.data()]);
+    }
+    call.cycles = clock.cycles(owner.context.chip.vector, interpreter.executed());
+    call.footprint = log.footprint();
+    return true;
+  }
+
+  StepBuilder builder;
+
+private:
+  bool translate(const isa::Instruction &instruction) {
+    isa::Command command = interpreter.command();
+    isa::Unit unit = isa::infoOf(command.opcode).unit;
+    if (unit == isa::Unit::LANES) {
+      translateLanes(builder, command, laneArgument(instruction));
+    } else if (command.opcode == isa::Opcode::Print) {
+      recordPrint(interpreter, call);
+    } else if (unit == isa::Unit::LOADSTORE ||
+               (command.opcode == isa::Opcode::Store &&
+                command.as<isa::op::Store>().memory == isa::Memory::ub)) {
+      return translateAccess(builder, log, command, machine);
+    } else if (memory != nullptr) {
+      accessElement(command, interpreter, log, *memory);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  std::optional<int64_t> laneArgument(const isa::Instruction &instruction) const {
+    if (std::optional<size_t> position = laneScalarPosition(instruction.opcode)) {
+      const isa::Operand &operand = instruction.operands[*position];
+      if (operand.isRegister && owner.isLaneParameter(operand.value))
+        return operand.value;
+    }
+    return std::nullopt;
+  }
+
+  const SimdFunction &owner;
+  const CoreMemory *memory;
+  const Machine *machine;
+  VectorCall &call;
+  Interpreter interpreter;
+  AccessLog log;
+};
+
+SimdFunction::SimdFunction(const CallContext &context, const isa::Function &function)
+    : context(context), code(context.kernel, function),
+      laneParameters(findLaneParameters(function)),
+      timing(SimdClock::describe(context.chip, function)) {}
+
+std::optional<SimdProgram> SimdFunction::plan(std::span<const int64_t> arguments,
+                                              VectorCall &call) const {
+  Walk walk(*this, arguments, nullptr, nullptr, call);
+  if (!walk.finish())
+    return std::nullopt;
+  walk.builder.steps.shrink_to_fit();
+  return SimdProgram{std::move(walk.builder.steps), StepBuilder::registerCount(code.function)};
+}
+
+void SimdFunction::run(std::span<const int64_t> arguments, const CoreMemory &memory,
+                       VectorCall &call) const {
+  Machine machine = machineFor(StepBuilder::registerCount(code.function), memory, arguments);
+  Walk(*this, arguments, &memory, &machine, call).finish();
+}
+
+} // namespace tlasim::sim

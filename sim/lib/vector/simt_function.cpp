@@ -1,0 +1,129 @@
+#include "vector/simt_function.h"
+
+#include "vector/scalar_instructions.h"
+#include "vector/vector_timing.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace tlasim::sim {
+namespace {
+
+constexpr uint32_t kTurnsPerPoll = 4096;
+
+class ThreadBlock {
+public:
+  ThreadBlock(const CallContext &context, const DecodedFunction &code, const CoreMemory &memory,
+              VectorCall &call)
+      : context(context), code(code), memory(memory), call(call),
+        log(code.function, context.checkBounds, context.chip.capacity(isa::Memory::ub)) {}
+
+  void run(const isa::op::CallSimt &shape, std::span<const int64_t> arguments) {
+    int64_t count = shape.x * shape.y * shape.z;
+    threads.reserve(count);
+    for (int64_t i = 0; i < count; ++i)
+      threads.emplace_back(
+          code,
+          ExecutionContext{.thread = {i % shape.x, i / shape.x % shape.y, i / shape.x / shape.y}},
+          arguments, context.pollIfAny());
+    work.resize(count);
+    running.resize(count);
+    std::iota(running.begin(), running.end(), 0);
+
+    while (!running.empty()) {
+      giveEachOneTurn();
+      if (running.empty())
+        releaseBarrier();
+    }
+    call.cycles = simtCycles(context.chip.vector, work);
+    call.footprint = log.footprint();
+  }
+
+private:
+  struct Waiter {
+    size_t thread;
+    const isa::Instruction *barrier;
+  };
+
+  void giveEachOneTurn() {
+    size_t kept = 0;
+    for (size_t thread : running)
+      if (takeTurn(thread))
+        running[kept++] = thread;
+    running.resize(kept);
+  }
+
+  /// False once the thread waits or has finished.
+  bool takeTurn(size_t thread) {
+    if (++turns % kTurnsPerPoll == 0 && context.poll)
+      context.poll();
+    Interpreter &interpreter = threads[thread];
+    const isa::Instruction *instruction = interpreter.next();
+    if (instruction == nullptr) {
+      work[thread].instructions = interpreter.executed();
+      return false;
+    }
+    if (instruction->opcode == isa::Opcode::SyncThreads) {
+      waiting.push_back({thread, instruction});
+      return false;
+    }
+    log.enter(*instruction);
+    atInstruction(*instruction, [&] { execute(interpreter, work[thread]); });
+    return true;
+  }
+
+  void execute(Interpreter &interpreter, ThreadWork &done) {
+    isa::Command command = interpreter.command();
+    if (command.opcode == isa::Opcode::Print)
+      return recordPrint(interpreter, call);
+    accessElement(command, interpreter, log, memory);
+    isa::Memory where = command.opcode == isa::Opcode::Load ? command.as<isa::op::Load>().memory
+                                                            : command.as<isa::op::Store>().memory;
+    ++(where == isa::Memory::gm ? done.gmAccesses : done.ubAccesses);
+  }
+
+  /// Threads that have finished count as arrived.
+  void releaseBarrier() {
+    std::ranges::sort(waiting, {}, &Waiter::thread);
+    for (const Waiter &waiter : waiting) {
+      if (waiter.barrier != waiting.front().barrier)
+        throw deadlock(waiting.front(), waiter);
+      running.push_back(waiter.thread);
+    }
+    waiting.clear();
+  }
+
+  Fault deadlock(const Waiter &here, const Waiter &other) const {
+    isa::LocationId location = other.barrier->location;
+    std::string line = location == isa::kNoLocation
+                           ? ""
+                           : fmt::format(", on line {}", context.kernel.locations[location].line);
+    return {traces::FindingKind::deadlock,
+            fmt::format("thread {} waits at this sync_threads, but thread {} waits at another{}",
+                        here.thread, other.thread, line),
+            here.barrier->location};
+  }
+
+  const CallContext &context;
+  const DecodedFunction &code;
+  const CoreMemory &memory;
+  VectorCall &call;
+  AccessLog log;
+  std::vector<Interpreter> threads;
+  std::vector<ThreadWork> work;
+  std::vector<size_t> running;
+  std::vector<Waiter> waiting;
+  uint32_t turns = 0;
+};
+
+} // namespace
+
+void runSimt(const CallContext &context, const DecodedFunction &code,
+             const isa::op::CallSimt &shape, std::span<const int64_t> arguments,
+             const CoreMemory &memory, VectorCall &call) {
+  ThreadBlock(context, code, memory, call).run(shape, arguments);
+}
+
+} // namespace tlasim::sim
