@@ -48,8 +48,10 @@ DecodedFunction::DecodedFunction(const isa::Kernel &kernel, const isa::Function 
   std::vector<uint32_t> open;
   for (const isa::Instruction &instruction : function.code) {
     const isa::OpcodeInfo &info = isa::infoOf(instruction.opcode);
-    Step step{instruction.opcode, info.unit == isa::Unit::PURE || info.unit == isa::Unit::CONTROL,
-              {}, static_cast<uint8_t>(info.requiredOperands())};
+    Step step{instruction.opcode,
+              info.unit == isa::Unit::PURE || info.unit == isa::Unit::CONTROL,
+              {},
+              static_cast<uint8_t>(info.requiredOperands())};
     for (size_t i = 0; i < step.operandCount; ++i) {
       const isa::Operand &operand = instruction.operands[i];
       isa::OperandKind kind = info.operands[i].kind;

@@ -57,7 +57,8 @@ public:
 
   /// `poll` is called every few thousand loop iterations, and may throw to stop an endless loop.
   Interpreter(const DecodedFunction &code, const ExecutionContext &context,
-              std::span<const int64_t> parameters = {}, const std::function<void()> *poll = nullptr);
+              std::span<const int64_t> parameters = {},
+              const std::function<void()> *poll = nullptr);
 
   /// The next instruction whose unit is neither PURE nor CONTROL, or null at the end.
   /// Throws Fault for a zero divisor or step.

@@ -1,0 +1,132 @@
+#include "chip/address_check.h"
+
+#include "sim/core_memory.h"
+#include "sim/fault.h"
+
+#include <fmt/core.h>
+
+namespace tlasim::sim {
+
+using isa::Memory;
+using isa::Opcode;
+
+namespace {
+
+constexpr int64_t kL0CReadAlignment = 64;
+constexpr int64_t kL0CWriteAlignment = 1024;
+
+/// The memories of an instruction's leading address operands. Global memory takes any address.
+std::array<Memory, 3> addressedMemories(Opcode opcode) {
+  using enum Memory;
+  switch (opcode) {
+  case Opcode::CopyGmToUb:
+    return {ub};
+  case Opcode::CopyUbToGm:
+    return {gm, ub};
+  case Opcode::CopyUbToL1:
+    return {l1, ub};
+  case Opcode::CopyGmToL1:
+  case Opcode::CopyGmToL1Nd2Nz:
+  case Opcode::CopyGmToL1Dn2Nz:
+  case Opcode::FillL1:
+    return {l1};
+  case Opcode::CopyL1ToL0A:
+  case Opcode::CopyL1ToL0AMx:
+    return {l0a, l1};
+  case Opcode::CopyL1ToL0B:
+  case Opcode::CopyL1ToL0BMx:
+    return {l0b, l1};
+  case Opcode::CopyL0CToGm:
+    return {gm, l0c};
+  case Opcode::CopyL0CToL1:
+    return {l1, l0c};
+  case Opcode::CopyL0CToUb:
+    return {ub, l0c};
+  case Opcode::Mmad:
+  case Opcode::MmadMx:
+    return {l0c, l0a, l0b};
+  default:
+    return {};
+  }
+}
+
+int64_t alignmentOf(Memory memory, bool isDestination) {
+  if (memory == Memory::l0c)
+    return isDestination ? kL0CWriteAlignment : kL0CReadAlignment;
+  return memory == Memory::l0a || memory == Memory::l0b ? isa::kFractalBytes : isa::kBlockBytes;
+}
+
+bool liesWithin(const Box &box, int64_t size) {
+  int64_t offset = box.start.offset();
+  return offset >= 0 && box.extent() <= size - offset;
+}
+
+/// Such as "writes bytes 64 to 95".
+std::string describe(const Access &access) {
+  int64_t first = access.box.start.offset();
+  return fmt::format("{} bytes {} to {}", access.kind == AccessKind::Read ? "reads" : "writes",
+                     first, first + access.box.extent() - 1);
+}
+
+[[noreturn]] void fail(const Access &access, const std::string &message) {
+  throw Fault(traces::FindingKind::out_of_bounds, message, access.location);
+}
+
+} // namespace
+
+void AddressCheck::checkBounds(const Access &access) const {
+  if (access.box.memory == Memory::gm)
+    checkTensor(access);
+  else
+    checkOnChip(access);
+}
+
+void AddressCheck::checkTensor(const Access &access) const {
+  int64_t owner = access.box.start.owner();
+  if (owner < 0 || owner >= std::ssize(kernel.arguments) || !kernel.arguments[owner].isTensor)
+    fail(access, fmt::format("the global address {:#x} belongs to no tensor of the launch",
+                             static_cast<uint64_t>(access.box.start.bits())));
+  const isa::Argument &declared = kernel.arguments[owner];
+  const ArgumentValue &value = launch.arguments[owner];
+  if (!liesWithin(access.box, std::ssize(value.data)))
+    fail(access, fmt::format("{} of tensor '{}', which has {} bytes", describe(access),
+                             declared.name, value.data.size()));
+  if (access.kind != AccessKind::Read && (declared.readOnly || value.writeProtected))
+    fail(access,
+         fmt::format("{} of tensor '{}', which is read-only", describe(access), declared.name));
+}
+
+void AddressCheck::checkOnChip(const Access &access) const {
+  const Box &box = access.box;
+  int64_t capacity = chip.capacity(box.memory);
+  int64_t slack = access.overReads && access.kind == AccessKind::Read ? kOverReadSlack : 0;
+  if (!liesWithin(box, capacity + slack) || box.start.offset() >= capacity)
+    fail(access,
+         fmt::format("{} of {}{}, but {} has {} bytes", describe(access), nameOf(box.memory),
+                     through(box.memory, box.start), nameOf(box.memory), capacity));
+}
+
+void AddressCheck::checkAlignment(const isa::Command &command) const {
+  std::array<Memory, 3> memories = addressedMemories(command.opcode);
+  for (size_t i = 0; i < memories.size(); ++i) {
+    isa::Address address(command.operands[i]);
+    int64_t alignment = alignmentOf(memories[i], i == 0);
+    if (memories[i] == Memory::gm || (address.offset() & (alignment - 1)) == 0)
+      continue;
+    throw Fault(traces::FindingKind::misaligned,
+                fmt::format("{} {} from byte {} of {}{}, but must start at a multiple of {}",
+                            isa::infoOf(command.opcode).mnemonic, i == 0 ? "writes" : "reads",
+                            address.offset(), nameOf(memories[i]), through(memories[i], address),
+                            alignment));
+  }
+}
+
+std::string AddressCheck::through(Memory memory, isa::Address address) const {
+  int64_t owner = address.owner();
+  if (owner < 0 || owner >= std::ssize(kernel.allocations) ||
+      kernel.allocations[owner].memory != memory)
+    return {};
+  return fmt::format(" through '{}'", kernel.allocations[owner].name);
+}
+
+} // namespace tlasim::sim

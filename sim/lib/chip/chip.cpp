@@ -1,0 +1,79 @@
+#include "chip/chip.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tlasim::sim {
+
+Cluster::Cluster(const sc_core::sc_module_name &name, std::span<const CoreId> used, Run &run,
+                 SharedParts shared)
+    : sc_module(name) {
+  constexpr std::array<const char *, kCoresPerCluster> names{"aic", "aiv0", "aiv1"};
+  for (CoreId id : used)
+    cores[id.slot] = std::make_unique<Core>(names[id.slot], id, run, shared);
+}
+
+Chip::Chip(const sc_core::sc_module_name &name, Session &session, Run &run)
+    : Process(name, session, kRanks - 1), run(run), globalMemory("gm", run.chip, run.launch),
+      crossFlags(run.chip, run.launch.blockCount,
+                 run.launch.blockCount * (run.placement.usesCube ? kVectorCoresPerCluster : 1)),
+      seats(run.placement.seats) {
+  std::vector<std::vector<CoreId>> used(run.placement.clusters);
+  for (int seat = 0; seat < run.placement.seats; ++seat)
+    for (CoreId id : run.placement.coresOf(seat))
+      used[id.cluster].push_back(id);
+  for (const std::vector<CoreId> &ids : used)
+    clusters.push_back(
+        std::make_unique<Cluster>(("cluster" + std::to_string(clusters.size())).c_str(), ids, run,
+                                  SharedParts{session, globalMemory, crossFlags}));
+
+  for (int number = 0; number < run.placement.seats; ++number) {
+    Seat &seat = seats[number];
+    seat.block = number;
+    for (CoreId id : run.placement.coresOf(number)) {
+      Core *core = seat.cores.emplace_back(clusters[id.cluster]->cores[id.slot].get());
+      core->onBlockEnd = [this, &seat](Cycle time) { endBlock(seat, time); };
+    }
+  }
+  wakeAt(0);
+}
+
+void Chip::activate() {
+  for (Seat &seat : seats)
+    startBlock(seat);
+}
+
+void Chip::startBlock(Seat &seat) {
+  const auto &launch = run.placement.usesCube ? run.chip.cubeLaunch : run.chip.vectorLaunch;
+  Cycle launched = std::llround(run.chip.cyclesOfNs(launch.firstNs + seat.block * launch.nextNs));
+  seat.busyCores = seat.cores.size();
+  for (Core *core : seat.cores)
+    core->startBlock(seat.block, std::max(launched, seat.freeAt));
+}
+
+void Chip::endBlock(Seat &seat, Cycle time) {
+  seat.freeAt = std::max(seat.freeAt, time);
+  if (--seat.busyCores > 0)
+    return;
+  ++finishedBlocks;
+  seat.block += std::ssize(seats);
+  if (seat.block < run.launch.blockCount)
+    startBlock(seat);
+}
+
+std::vector<const Core *> Chip::cores() const {
+  std::vector<const Core *> all;
+  for (const Seat &seat : seats)
+    all.insert(all.end(), seat.cores.begin(), seat.cores.end());
+  return all;
+}
+
+Cycle Chip::lastCycle() const {
+  Cycle last = now();
+  for (const Core *core : cores())
+    for (const std::unique_ptr<Pipe> &pipe : core->pipes)
+      last = std::max(last, pipe ? pipe->finishedAt() : 0);
+  return last;
+}
+
+} // namespace tlasim::sim

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "chip/core_sync.h"
+#include "chip/cross_flags.h"
+#include "chip/global_memory.h"
+#include "chip/run.h"
+#include "chip/scalar_unit.h"
+#include "chip/unit_flags.h"
+
+namespace tlasim::sim {
+
+/// The parts of the chip that every core is wired to.
+struct SharedParts {
+  Session &session;
+  GlobalMemory &globalMemory;
+  CrossFlags &crossFlags;
+};
+
+/// A cube core or a vector core; they differ only in their pipes.
+class Core : public sc_core::sc_module {
+public:
+  Core(const sc_core::sc_module_name &name, CoreId id, Run &run, SharedParts shared);
+
+  void startBlock(int64_t number, Cycle time);
+
+  PrintRecord &newPrintRecord();
+  void printText(int64_t text, std::span<const int64_t> values);
+  /// Ends the run with a finding at the fault's own location, or else at `location`.
+  [[noreturn]] void halt(const Fault &fault, isa::LocationId location, isa::Pipe pipe) const;
+
+  const CoreId id;
+  Run &run;
+  const SharedParts shared;
+  /// Told when the block's last instruction has finished.
+  std::function<void(Cycle)> onBlockEnd;
+  ExecutionContext block;
+
+  ScalarUnit scalar;
+  CoreSync sync;
+  UnitFlags unitFlags;
+  /// By isa::Pipe; null for those that this kind of core lacks.
+  std::array<std::unique_ptr<Pipe>, isa::kPipeCount> pipes;
+};
+
+} // namespace tlasim::sim

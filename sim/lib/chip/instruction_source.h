@@ -1,0 +1,47 @@
+#pragma once
+
+#include "chip/operation.h"
+
+namespace tlasim::sim {
+
+/// Where a scalar unit gets the instructions of one block.
+class InstructionSource {
+public:
+  virtual ~InstructionSource() = default;
+
+  /// Fills in the command, its REST operands and its location. False at the end. Throws Fault.
+  virtual bool next(Operation &operation) = 0;
+  /// Takes the result of the `load` that next() has just given.
+  virtual void deliver(const isa::Command &load, int64_t value) = 0;
+  /// Scalar instructions so far, those handed out included.
+  virtual int64_t executed() const = 0;
+  virtual std::span<const Interpreter::ActiveLoop> loops() const = 0;
+};
+
+/// A program of a kernel.bin.
+class InterpretedSource final : public InstructionSource {
+public:
+  InterpretedSource(const DecodedFunction &program, const ExecutionContext &context,
+                    const std::function<void()> &poll)
+      : interpreter(program, context, {}, &poll) {}
+
+  bool next(Operation &operation) override {
+    const isa::Instruction *instruction = interpreter.next();
+    if (instruction == nullptr)
+      return false;
+    operation.command = interpreter.command();
+    operation.location = instruction->location;
+    interpreter.readRest(operation.rest);
+    return true;
+  }
+  void deliver(const isa::Command &load, int64_t value) override {
+    interpreter.setRegister(load.as<isa::op::Load>().dst, value);
+  }
+  int64_t executed() const override { return interpreter.executed(); }
+  std::span<const Interpreter::ActiveLoop> loops() const override { return interpreter.loops(); }
+
+private:
+  Interpreter interpreter;
+};
+
+} // namespace tlasim::sim

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "isa/command.h"
+#include "isa/kernel.h"
+#include "sim/footprint.h"
+#include "sim/interpreter.h"
+
+#include <string>
+#include <vector>
+
+namespace tlasim::sim {
+
+using Cycle = int64_t;
+
+constexpr int kVectorCoresPerCluster = 2;
+constexpr int kCoresPerCluster = 1 + kVectorCoresPerCluster;
+
+struct CoreId {
+  int cluster = 0;
+  /// 0 for the cube core, then the vector cores.
+  int slot = 0;
+
+  bool isCube() const { return slot == 0; }
+  isa::FunctionKind kind() const {
+    return isCube() ? isa::FunctionKind::cube : isa::FunctionKind::vector;
+  }
+  /// Among all cores of the chip.
+  int number() const { return cluster * kCoresPerCluster + slot; }
+  /// Among the cores of its kind.
+  int index() const { return isCube() ? cluster : cluster * kVectorCoresPerCluster + slot - 1; }
+  std::string name() const { return (isCube() ? "AIC " : "AIV ") + std::to_string(index()); }
+};
+
+/// One instruction on its way from the scalar unit through a pipe.
+struct Operation {
+  isa::LocationId location = isa::kNoLocation;
+  /// The scalar unit's own pipe, S, also takes a barrier on ALL.
+  isa::Pipe pipe{};
+  bool isSync = false;
+  /// Its place in the program order of its core.
+  int64_t sequence = 0;
+  Cycle dispatchedAt = 0;
+  /// The REST operands. For a `lock`, its ticket.
+  std::vector<int64_t> rest;
+  isa::Command command;
+};
+
+struct Timing {
+  /// When its pipe could have started it, had it not waited.
+  Cycle ready = 0;
+  Cycle start = 0;
+  /// When its pipe may start the next instruction.
+  Cycle released = 0;
+  /// When its effects are visible.
+  Cycle end = 0;
+};
+
+/// Sees every instruction of a run. Whatever checks, counts or records a run is one of these.
+class Observer {
+public:
+  virtual ~Observer() = default;
+
+  /// In each core's program order. `scalarCycles` went into reaching and dispatching it.
+  virtual void dispatched(CoreId core, const Operation &operation, double scalarCycles,
+                          const ExecutionContext &block,
+                          std::span<const Interpreter::ActiveLoop> loops) = 0;
+
+  /// In each pipe's order, and a wait after the signal that let it pass. Instructions with a
+  /// footprint come in the order that decides values, and their footprint is in bounds.
+  virtual void started(CoreId core, const Operation &operation, const Timing &timing,
+                       const Footprint &footprint) = 0;
+};
+
+} // namespace tlasim::sim

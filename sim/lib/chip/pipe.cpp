@@ -1,0 +1,134 @@
+#include "chip/pipe.h"
+
+#include "chip/core.h"
+#include "models/cost.h"
+
+#include <algorithm>
+
+namespace tlasim::sim {
+
+using isa::Opcode;
+
+namespace {
+
+/// After so many instructions a pipe lets time catch up, or an endless loop would starve all
+/// others.
+constexpr int kRunAhead = 64;
+
+} // namespace
+
+Pipe::Pipe(const sc_core::sc_module_name &name, Core &core, isa::Pipe kind)
+    : Process(name, core.shared.session,
+              core.id.number() * isa::kPipeCount + static_cast<int>(kind)),
+      core(core), kind(kind),
+      depth(kind == isa::Pipe::S ? 1 : core.run.chip.queueDepth[static_cast<size_t>(kind)]) {}
+
+void Pipe::push(Operation &operation) {
+  places.resize(depth);
+  if (count == 0 && !isActive)
+    wakeAt(std::max(freeAt, operation.dispatchedAt));
+  Operation &place = places[wrap(head + count++)].operation;
+  std::vector<int64_t> spare = std::move(place.rest);
+  place = std::move(operation);
+  operation.rest = std::move(spare);
+}
+
+void Pipe::activate() {
+  isActive = true;
+  for (int started = 0; count > 0; ++started) {
+    const Operation &operation = *front();
+    Cycle ready = std::max(freeAt, operation.dispatchedAt);
+    if (started == kRunAhead || (!operation.isSync && ready > now())) {
+      wakeAt(ready);
+      break;
+    }
+    std::optional<Timing> timing;
+    try {
+      timing = operation.isSync ? synchronise(operation, ready) : work(operation, ready);
+    } catch (const Fault &fault) {
+      core.halt(fault, operation.location, kind);
+    }
+    if (!timing)
+      break;
+    retire(*timing);
+  }
+  isActive = false;
+}
+
+std::optional<Timing> Pipe::synchronise(const Operation &operation, Cycle ready) {
+  std::optional<Cycle> passed = core.sync.pass(operation, *this, std::max(ready, now()));
+  if (!passed)
+    return std::nullopt;
+  return Timing{ready, *passed, *passed, *passed};
+}
+
+std::optional<Timing> Pipe::work(const Operation &operation, Cycle ready) {
+  if (kind != isa::Pipe::S && kind != isa::Pipe::V)
+    return copyOrMultiply(operation, ready);
+  Cycle end = now() + (kind == isa::Pipe::S ? core.scalar.access(operation, footprint)
+                                            : callFunction(operation));
+  return Timing{ready, now(), end, end};
+}
+
+std::optional<Timing> Pipe::copyOrMultiply(const Operation &operation, Cycle ready) {
+  const isa::Command &command = operation.command;
+  Run &run = core.run;
+  if (footprint.empty()) {
+    footprint = footprintOf(command);
+    if (footprint.empty())
+      return Timing{ready, now(), now(), now()};
+    for (const Access &access : footprint)
+      run.addresses.checkBounds(access);
+    run.addresses.checkAlignment(command);
+  }
+  bool usesUnitFlag = UnitFlags::isUsedBy(command);
+  if (usesUnitFlag && !core.unitFlags.await(command, *this))
+    return std::nullopt;
+
+  models::Cost cost = models::costOf(run.chip, command);
+  Timing timing{ready, now()};
+  timing.released =
+      std::max(now() + cost.holdCycles, core.shared.globalMemory.transfer(footprint, now()));
+  timing.end = timing.released + cost.latencyCycles;
+  if (usesUnitFlag)
+    core.unitFlags.start(command, timing);
+  run.data.submit(core.id, {.cycles = cost.holdCycles, .command = command}, footprint);
+  return timing;
+}
+
+Cycle Pipe::callFunction(const Operation &operation) {
+  Run &run = core.run;
+  call = run.vectorUnit.plan(operation.command, operation.rest);
+  if (call) {
+    run.data.submit(core.id, {.call = call, .cycles = call->cycles}, call->footprint);
+  } else {
+    // Only SIMT reaches global memory.
+    if (operation.command.opcode == Opcode::CallSimt)
+      run.data.settleAll();
+    else
+      run.data.settleCluster(core.id.cluster);
+    call = run.vectorUnit.runNow(operation.command, operation.rest, run.memories.of(core.id));
+  }
+  if (call->steeredByData)
+    run.noteSteering(nullptr);
+  for (const std::vector<int64_t> &print : call->prints)
+    core.printText(print[0], std::span(print).subspan(1));
+  return call->cycles;
+}
+
+void Pipe::retire(const Timing &timing) {
+  for (Observer *observer : core.run.observers)
+    observer->started(core.id, *front(), timing, call ? call->footprint : footprint);
+  footprint.clear();
+  call.reset();
+
+  freeAt = timing.released;
+  finished = std::max(finished, timing.end);
+  places[head].leftAt = timing.start;
+  head = wrap(head + 1);
+  if (--count == 0)
+    drainWaiters.wakeAt(finished);
+  core.scalar.resume(*this);
+}
+
+} // namespace tlasim::sim

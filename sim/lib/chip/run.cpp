@@ -1,0 +1,67 @@
+#include "chip/run.h"
+
+#include "chip/steering.h"
+
+#include <algorithm>
+
+namespace tlasim::sim {
+
+using isa::FunctionKind;
+
+Placement::Placement(const isa::Kernel &kernel, const models::Chip &chip, int64_t blockCount)
+    : usesCube(kernel.program(FunctionKind::cube) != nullptr),
+      usesVector(kernel.program(FunctionKind::vector) != nullptr) {
+  int seatsPerCluster = usesCube ? 1 : kVectorCoresPerCluster;
+  seats = static_cast<int>(std::min<int64_t>(blockCount, chip.clusters * seatsPerCluster));
+  clusters = static_cast<int>(ceilDiv(seats, seatsPerCluster));
+}
+
+std::vector<CoreId> Placement::coresOf(int seat) const {
+  if (usesCube && usesVector)
+    return {{seat, 0}, {seat, 1}, {seat, 2}};
+  if (usesCube)
+    return {{seat, 0}};
+  if (usesVector)
+    return {{seat / kVectorCoresPerCluster, 1 + seat % kVectorCoresPerCluster}};
+  return {};
+}
+
+Run::Run(const isa::Kernel &kernel, const models::Chip &chip, const Launch &launch, int threads,
+         Values values, Poller &poller)
+    : kernel(kernel), chip(chip), launch(launch), poll(std::ref(poller)),
+      placement(kernel, chip, launch.blockCount), addresses(kernel, chip, launch),
+      memories(kernel, chip, launch, placement.clusters, values == Values::OnCopies),
+      vectorUnit(
+          kernel, chip, [this](const Access &access) { addresses.checkBounds(access); }, poll),
+      data(memories, placement.clusters, threads, values != Values::None, poller),
+      hasInventedData(std::ranges::any_of(launch.arguments, &ArgumentValue::invented)) {
+  for (FunctionKind kind : {FunctionKind::cube, FunctionKind::vector})
+    if (const isa::Function *function = kernel.program(kind))
+      (kind == FunctionKind::cube ? cube : vector)
+          .emplace(Program{{kernel, *function},
+                           hasInventedData ? steeringRegisters(kernel, *function)
+                                           : std::vector<bool>()});
+}
+
+void Run::noteSteering(const Box *source) {
+  bool holdsWhatWasGiven = source != nullptr && source->memory == isa::Memory::gm &&
+                           !memories.mayChange(source->start.owner());
+  result.inventedDataSteered |=
+      holdsWhatWasGiven ? launch.arguments[source->start.owner()].invented : hasInventedData;
+}
+
+traces::FindingLocation locate(const isa::Kernel &kernel, isa::LocationId id, std::string note) {
+  auto lineOf = [&](isa::LocationId at) -> traces::SourceLine {
+    const isa::Location &location = kernel.locations[at];
+    return {kernel.sources[location.file].path, location.line, location.function,
+            std::string(kernel.sourceLine(at))};
+  };
+  if (id == isa::kNoLocation)
+    return {{}, std::move(note)};
+  traces::FindingLocation found{lineOf(id), std::move(note)};
+  while ((id = kernel.locations[id].caller) != isa::kNoLocation)
+    found.callers.push_back(lineOf(id));
+  return found;
+}
+
+} // namespace tlasim::sim

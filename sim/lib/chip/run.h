@@ -1,0 +1,68 @@
+#pragma once
+
+#include "chip/address_check.h"
+#include "chip/data_path.h"
+#include "sim/fault.h"
+
+#include <optional>
+
+namespace tlasim::sim {
+
+/// How the blocks of a launch are spread. A seat is what runs one block at a time: a vector core,
+/// a cube core or a whole cluster. Block b takes seat b modulo their number.
+struct Placement {
+  Placement(const isa::Kernel &kernel, const models::Chip &chip, int64_t blockCount);
+
+  std::vector<CoreId> coresOf(int seat) const;
+
+  bool usesCube, usesVector;
+  int seats, clusters;
+};
+
+/// A core's program, ready to run.
+struct Program {
+  DecodedFunction code;
+  /// By register; empty unless the launch has invented data.
+  std::vector<bool> steering;
+};
+
+/// Ends a run at a fault of the kernel.
+struct Halt : std::exception {
+  explicit Halt(traces::Finding finding) : finding(std::move(finding)) {}
+
+  traces::Finding finding;
+};
+
+enum class Values : uint8_t { None, OnCopies, InPlace };
+
+/// What all modules of one simulation share.
+struct Run {
+  Run(const isa::Kernel &kernel, const models::Chip &chip, const Launch &launch, int threads,
+      Values values, Poller &poller);
+
+  const Program &programOf(CoreId core) const { return core.isCube() ? *cube : *vector; }
+  /// Notes that data from this place, or from anywhere if null, may steer the kernel.
+  void noteSteering(const Box *source);
+
+  const isa::Kernel &kernel;
+  const models::Chip &chip;
+  const Launch &launch;
+  const std::function<void()> poll;
+  const Placement placement;
+  const AddressCheck addresses;
+  const Memories memories;
+  VectorUnit vectorUnit;
+  /// After the members that its threads use, so that it stops them first.
+  DataPath data;
+  std::vector<Observer *> observers;
+  Result result;
+
+private:
+  bool hasInventedData;
+  std::optional<Program> cube, vector;
+};
+
+/// A line of the kernel, with its text and callers.
+traces::FindingLocation locate(const isa::Kernel &kernel, isa::LocationId id, std::string note);
+
+} // namespace tlasim::sim

@@ -1,0 +1,145 @@
+#include "chip/scalar_unit.h"
+
+#include "chip/core.h"
+#include "isa/scalar.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+namespace tlasim::sim {
+
+using isa::Opcode;
+
+namespace {
+
+constexpr int64_t kCacheLineBytes = 64;
+
+int64_t readElement(const std::byte *first, isa::DType type, int64_t index) {
+  int64_t bit = index * isa::bitsOf(type);
+  uint64_t bits = 0;
+  std::memcpy(&bits, first + bit / 8, isa::bytesOf(type));
+  return isa::toRegister(type, bits >> bit % 8);
+}
+
+} // namespace
+
+void ScalarUnit::start(std::unique_ptr<InstructionSource> instructions, Cycle time) {
+  source = std::move(instructions);
+  sourceEnded = false;
+  executed = 0;
+  clock = static_cast<double>(time);
+  dispatchUntilStalled();
+}
+
+void ScalarUnit::resume(const Pipe &pipe) {
+  if (stalledOn != &pipe)
+    return;
+  stalledOn = nullptr;
+  if (!hasNext) {
+    clock = std::max<double>(clock, pipe.finishedAt());
+    if (sourceEnded)
+      return core.onBlockEnd(pipe.finishedAt());
+  }
+  dispatchUntilStalled();
+}
+
+void ScalarUnit::dispatchUntilStalled() {
+  double dispatchCycles = core.run.chip.scalar.instructionCycles;
+  while (stalledOn == nullptr) {
+    if (!hasNext)
+      fetch();
+    Pipe &pipe = *core.pipes[static_cast<size_t>(next.pipe)];
+    if (pipe.isFull()) {
+      stalledOn = &pipe;
+      return;
+    }
+    clock = std::max(clock + cyclesOfNext, pipe.placeFreeAt() + dispatchCycles);
+    next.dispatchedAt = static_cast<Cycle>(std::ceil(clock));
+    next.sequence = dispatched++;
+    for (Observer *observer : core.run.observers)
+      observer->dispatched(core.id, next, cyclesOfNext, core.block, source->loops());
+    if (next.pipe == isa::Pipe::S)
+      stalledOn = &pipe;
+    pipe.push(next);
+    hasNext = false;
+  }
+}
+
+void ScalarUnit::fetch() {
+  try {
+    // A block ends once all its pipes have finished.
+    sourceEnded = !source->next(next);
+    if (sourceEnded)
+      next = {.command = {Opcode::PipeBarrier, {static_cast<int64_t>(isa::Pipe::ALL)}}};
+    next.isSync = isa::infoOf(next.command.opcode).unit == isa::Unit::SYNC;
+    next.pipe = next.command.pipe();
+    if (next.pipe == isa::Pipe::ALL)
+      next.pipe = isa::Pipe::S;
+    if (next.isSync)
+      core.sync.dispatch(next);
+  } catch (const Fault &fault) {
+    core.halt(fault, next.location, isa::Pipe::S);
+  }
+  int64_t before = std::exchange(executed, source->executed() + (sourceEnded ? 1 : 0));
+  cyclesOfNext = (executed - before) * core.run.chip.scalar.instructionCycles;
+  hasNext = true;
+}
+
+Cycle ScalarUnit::access(const Operation &operation, Footprint &footprint) {
+  const isa::Command &command = operation.command;
+  if (command.opcode == Opcode::Print) {
+    core.printText(command.as<isa::op::Print>().format, operation.rest);
+    return 0;
+  }
+  footprint = footprintOf(command);
+  for (const Access &access : footprint)
+    core.run.addresses.checkBounds(access);
+  if (command.opcode == Opcode::Load)
+    return load(command, footprint.front().box);
+  if (command.opcode == Opcode::Store)
+    core.run.data.submit(core.id, {.command = command}, footprint);
+  else
+    printTensor(command, footprint);
+  return 0;
+}
+
+Cycle ScalarUnit::load(const isa::Command &command, const Box &box) {
+  auto load = command.as<isa::op::Load>();
+  Run &run = core.run;
+  run.data.settle(core.id, box);
+  const std::byte *element = run.memories.of(core.id).at(load.memory, load.src);
+  source->deliver(command, readElement(element, load.type, 0));
+  if (const auto &steering = run.programOf(core.id).steering;
+      !steering.empty() && steering[load.dst])
+    run.noteSteering(&box);
+  bool misses = load.memory == isa::Memory::gm && !hitsCache(load.src);
+  return misses ? run.chip.scalar.missCycles : run.chip.scalar.loadCycles;
+}
+
+bool ScalarUnit::hitsCache(isa::Address address) {
+  cachedLines.resize(core.run.chip.scalar.cacheBytes / kCacheLineBytes);
+  // Tensors start in different places, lest a loop over several of them miss every time.
+  constexpr int64_t kLinesBetweenTensors = 37;
+  int64_t place = address.offset() / kCacheLineBytes + address.owner() * kLinesBetweenTensors;
+  int64_t line = address.bits() / kCacheLineBytes;
+  return std::exchange(cachedLines[place % cachedLines.size()], line) == line;
+}
+
+void ScalarUnit::printTensor(const isa::Command &command, const Footprint &footprint) {
+  auto print = command.as<isa::op::PrintTensor>();
+  PrintRecord &record = core.newPrintRecord();
+  record.shape = {print.rows};
+  if (print.rank > 1)
+    record.shape.push_back(print.columns);
+  record.type = print.type;
+  record.call = print.call;
+  if (footprint.empty())
+    return;
+  core.run.data.settle(core.id, footprint.front().box);
+  const std::byte *first = core.run.memories.of(core.id).at(print.memory, print.src);
+  for (int64_t i = 0; i < print.count; ++i)
+    record.values.push_back(readElement(first, print.type, i));
+}
+
+} // namespace tlasim::sim

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "chip/instruction_source.h"
+#include "chip/pipe.h"
+
+namespace tlasim::sim {
+
+/// Pulls a block's instructions from their source and dispatches them to the pipes. It runs ahead
+/// of simulated time until a queue is full or an instruction is its own, which pipe S then times.
+class ScalarUnit {
+public:
+  explicit ScalarUnit(Core &core) : core(core) {}
+
+  void start(std::unique_ptr<InstructionSource> instructions, Cycle time);
+  /// Goes on if it was waiting for this pipe, which has just started an instruction.
+  void resume(const Pipe &pipe);
+
+  /// Does a load, store or print, and returns the cycles that it takes. Throws Fault.
+  Cycle access(const Operation &operation, Footprint &footprint);
+
+private:
+  void dispatchUntilStalled();
+  void fetch();
+  Cycle load(const isa::Command &command, const Box &box);
+  void printTensor(const isa::Command &command, const Footprint &footprint);
+  bool hitsCache(isa::Address address);
+
+  Core &core;
+  std::unique_ptr<InstructionSource> source;
+  /// Fetched, but not yet dispatched.
+  Operation next;
+  double cyclesOfNext = 0;
+  bool hasNext = false, sourceEnded = false;
+  const Pipe *stalledOn = nullptr;
+  double clock = 0;
+  int64_t executed = 0, dispatched = 0;
+  /// The line that each place of the data cache holds. Only timing depends on it.
+  std::vector<int64_t> cachedLines;
+};
+
+} // namespace tlasim::sim
