@@ -26,7 +26,9 @@ struct alignas(int64_t) Conversion {
 
 /// dst = a converted under the mask b, for any pair of types.
 void castByElement(const Step &step, const Machine &machine);
-/// The same for the common pairs, else null. The lanes of a outside the mask must be zero.
+/// The handler and immediate of a step that does the same, by table where one fits.
+Step maskedCastStep(const Conversion &conversion);
+/// A handler for the common pairs, else null. The lanes of a outside the mask must be zero.
 Handler fastCastHandler(const Conversion &conversion);
 
 /// Operations that move lanes without looking at their values. `at` is UB + immediate.

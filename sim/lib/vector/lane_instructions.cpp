@@ -205,12 +205,12 @@ private:
     Conversion conversion{in.to, in.from, in.rounding, in.saturate != 0,
                           static_cast<uint32_t>(in.slot)};
     Handler fast = fastCastHandler(conversion);
-    RegisterId a = fast != nullptr ? maskedInput(in.a, laneBytes(in.from), in.mask) : vector(in.a);
-    builder.add({.run = fast != nullptr ? fast : castByElement,
-                 .dst = builder.result(in.dst),
-                 .a = a,
-                 .b = builder.input(mask(in.mask)),
-                 .immediate = std::bit_cast<int64_t>(conversion)});
+    Step step = fast != nullptr ? Step{.run = fast, .immediate = std::bit_cast<int64_t>(conversion)}
+                                : maskedCastStep(conversion);
+    step.a = fast != nullptr ? maskedInput(in.a, laneBytes(in.from), in.mask) : vector(in.a);
+    step.b = builder.input(mask(in.mask));
+    step.dst = builder.result(in.dst);
+    builder.add(step);
   }
 
   void compare(const isa::Command &command) {
