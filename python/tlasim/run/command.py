@@ -1,0 +1,106 @@
+"""`tla-run`: sets up the environment, then becomes the Python interpreter.
+
+Everything travels in environment variables, so child processes get the same stand-ins and options.
+`standins/sitecustomize.py` is the other half, which runs in each of those interpreters.
+"""
+
+import argparse
+import os
+import sys
+from importlib import metadata
+from pathlib import Path
+from typing import NoReturn
+
+STANDINS = Path(__file__).resolve().parent.parent / "standins"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message}\n{self.format_usage()}")
+
+
+def _thread_count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1, got '{text}'")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="tla-run",
+        usage="%(prog)s [options] script.py [args]\n       %(prog)s [options] -m module [args]",
+        description="Runs a Python program written for CATLASS and torch_npu on the simulator.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("--capture", metavar="DIR", help="save each launch in DIR/<n>-<kernel>/")
+    add("--chip", metavar="C", help="a part name or a chip file")
+    add("--timing-only", action="store_true", help="predict time without computing values")
+    add("--no-check", action="store_true", help="do not look for races and other faults")
+    add("--strict", action="store_true", help="treat warnings as errors")
+    add("--threads", metavar="N", type=_thread_count, help="host threads that compute values")
+    add("--version", action="store_true", help="show the version")
+    add("-m", dest="is_module", action="store_true", help="run a module, as python -m does")
+    add("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    return parser
+
+
+def _capture_folder(path: str) -> str:
+    if not path:
+        raise ValueError("--capture needs a folder")
+    try:
+        os.makedirs(path, exist_ok=True)
+    except OSError as error:
+        raise ValueError(f"cannot create the folder '{path}': {error.strerror}") from None
+    return os.path.abspath(path)
+
+
+def _checked_chip(chip: str) -> str:
+    from .. import _native
+
+    try:
+        _native.Chip(chip)
+    except _native.InputError as error:
+        raise ValueError(error) from None
+    return os.path.abspath(chip) if os.path.isfile(chip) else chip
+
+
+def _environment(given: argparse.Namespace) -> dict[str, str]:
+    """Raises ValueError for an option that cannot be honoured."""
+    environment = dict(os.environ)
+    chip = given.chip if given.chip is not None else environment.get("TLASIM_CHIP") or None
+    if chip is not None:
+        environment["TLASIM_CHIP"] = _checked_chip(chip)
+    if given.capture is not None:
+        environment["TLASIM_CAPTURE"] = _capture_folder(given.capture)
+    if given.timing_only:
+        environment["TLASIM_TIMING_ONLY"] = "1"
+    if given.no_check:
+        environment["TLASIM_CHECK"] = "0"
+    if given.strict:
+        environment["TLASIM_STRICT"] = "1"
+    if given.threads:
+        environment["TLASIM_THREADS"] = str(given.threads)
+    inherited = environment.get("PYTHONPATH")
+    others = inherited.split(os.pathsep) if inherited else []
+    environment["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([str(STANDINS), *others]))
+    return environment
+
+
+def main() -> None:
+    parser = _parser()
+    given = parser.parse_args()
+    if given.version:
+        print("tla-run", metadata.version("tlasim"))
+        return
+    program = given.program[1:] if given.program[:1] == ["--"] else given.program
+    if not program:
+        parser.error("-m needs a module" if given.is_module else "no script to run")
+    if not given.is_module and program[0] != "-" and not os.path.exists(program[0]):
+        parser.exit(2, f"tla-run: error: cannot open '{program[0]}': no such file\n")
+    try:
+        environment = _environment(given)
+    except ValueError as error:
+        parser.exit(2, f"tla-run: error: {error}\n")
+    mode = "-m" if given.is_module else "--"
+    os.execve(sys.executable, [sys.executable, mode, *program], environment)
