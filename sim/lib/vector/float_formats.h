@@ -69,7 +69,14 @@ struct F16Format : HalfFormat<F16Format> {
   static constexpr float kUnderflow = 0x1p-14F - 0x1p-25F;
   static constexpr float kLargest = 0x1.FFCp15F;
 
-  HWY_INLINE static Floats widen(Halves bits) { return widenF16(kFloats, bits); }
+  HWY_INLINE static Floats widen(Halves bits) {
+    Floats values = widenF16(kFloats, bits);
+#if TLASIM_NATIVE_FLOAT_LANES && HWY_ARCH_X86
+    // Clang would move comparisons back to f16, which x86 does one lane at a time.
+    asm("" : "+v"(values.raw));
+#endif
+    return values;
+  }
   HWY_INLINE static Halves narrow(Floats values) { return narrowToF16(kFloats, values); }
 };
 

@@ -1,5 +1,5 @@
 // 16-bit floats are computed in f32 and rounded again, which for + - * / and the square root is
-// the same as rounding once. Nothing is fused, so every target gives the same bits.
+// the same as rounding once.
 
 #include "vector/handlers.h"
 
@@ -20,26 +20,28 @@ constexpr float kLn2High = 0x1.62E4p-1F;
 constexpr float kLn2Low = 0x1.7F7D1Cp-20F;
 constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 
+HWY_INLINE Floats mulAdd(Floats a, Floats b, Floats c) { return fusedMulAdd(kFloats, a, b, c); }
+
 /// Coefficients from the constant term up.
 template <class... Rest> HWY_INLINE Floats polynomial(Floats x, float first, Rest... rest) {
   if constexpr (sizeof...(rest) == 0)
     return floats(first);
   else
-    return hn::Add(floats(first), hn::Mul(x, polynomial(x, rest...)));
+    return mulAdd(x, polynomial(x, rest...), floats(first));
 }
 
 /// e^x = 2^n e^r with |r| <= ln 2 / 2. Results below the normal range are zero.
 HWY_INLINE Floats exponential(Floats x) {
   // The last place of this number is 1, so adding it leaves n in the low bits.
   const Floats rounder = floats(0x1.8p23F);
-  Floats shifted = hn::Add(hn::Mul(x, floats(0x1.715476p0F)), rounder);
+  Floats shifted = mulAdd(x, floats(0x1.715476p0F), rounder);
   Floats n = hn::Sub(shifted, rounder);
-  Floats high = hn::Sub(x, hn::Mul(n, floats(kLn2High)));
-  Floats low = hn::Mul(n, floats(kLn2Low));
-  Floats r = hn::Sub(high, low);
+  Floats high = mulAdd(n, floats(-kLn2High), x);
+  Floats low = hn::Mul(n, floats(-kLn2Low));
+  Floats r = hn::Add(high, low);
   Floats series =
       polynomial(r, 1.F / 2, 1.F / 6, 1.F / 24, 1.F / 120, 1.F / 720, 1.F / 5040, 1.F / 40320);
-  Floats small = hn::Sub(hn::Mul(hn::Mul(r, r), series), low);
+  Floats small = mulAdd(hn::Mul(r, r), series, low);
   Floats power = hn::Add(floats(1), hn::Add(high, small));
 
   auto exponent = hn::ShiftLeft<23>(hn::BitCast(kWords, shifted));

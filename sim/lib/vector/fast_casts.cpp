@@ -1,13 +1,14 @@
-// The casts to and from f32 that kernels use most. All give the bits of isa::castElement.
+// The casts to and from 32-bit lanes that kernels use most. All give the bits of isa::castElement.
 
 #include "vector/handlers.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "data/highway_targets.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "vector/float_casts.cpp"
+#define HWY_TARGET_INCLUDE "vector/fast_casts.cpp"
 #include <hwy/foreach_target.h>
 
 #include "vector/float_formats.h"
@@ -91,6 +92,25 @@ void integerToFloat(const Step &s, const Machine &m) {
     storeLanes(hn::ConvertTo(kFloats, loadLanes(kInts, a, i)), kFloats, dst, i);
 }
 
+template <class From, class To> void narrowInteger(const Step &s, const Machine &m) {
+  auto cast = std::bit_cast<Conversion>(s.immediate);
+  using Limits = std::numeric_limits<To>;
+  const From lowest = std::is_signed_v<From> ? Limits::min() : 0, highest = Limits::max();
+  const std::byte *a = m[s.a];
+  fillLanes<uint32_t>(m[s.dst], [=](size_t i) {
+    From value = lane<From>(a, i);
+    value = cast.saturate ? std::min(std::max(value, lowest), highest) : value;
+    return uint32_t{static_cast<std::make_unsigned_t<To>>(value)} << cast.slot * 8 * sizeof(To);
+  });
+}
+
+template <class From> Handler integerNarrowing(isa::DType to) {
+  using enum isa::DType;
+  if (to == i16 || to == u16)
+    return to == i16 ? narrowInteger<From, int16_t> : narrowInteger<From, uint16_t>;
+  return to == u8 ? narrowInteger<From, uint8_t> : nullptr;
+}
+
 template <class Format> Handler narrowing(const Conversion &cast) {
   if (cast.rounding == Rounding::rint)
     return cast.saturate ? narrow<Format, false, true> : narrow<Format, false, false>;
@@ -115,7 +135,9 @@ Handler selectCast(const Conversion &cast) {
     return cast.from == f16 ? widen<F16Format> : widen<Bf16Format>;
   if (cast.from == f32 && cast.to == i32)
     return toInteger(cast.rounding);
-  return cast.from == i32 && cast.to == f32 ? integerToFloat : nullptr;
+  if (cast.from == i32)
+    return cast.to == f32 ? integerToFloat : integerNarrowing<int32_t>(cast.to);
+  return cast.from == u32 ? integerNarrowing<uint32_t>(cast.to) : nullptr;
 }
 
 } // namespace
