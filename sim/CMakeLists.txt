@@ -8,6 +8,6 @@ tlasim_library(sim PUBLIC tlasim_isa tlasim_models tlasim_traces hwy::hwy
 # The library's ABI check names the standard that it was built with.
 target_compile_definitions(tlasim_sim PRIVATE SC_CPLUSPLUS=201703L)
 
-# Each program and module compiles sc_main itself, since --exclude-libs hides what archives define.
-target_sources(tlasim_sim INTERFACE
-  $<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,STATIC_LIBRARY>>:${CMAKE_CURRENT_SOURCE_DIR}/systemc/sc_main.cpp>)
+# Programs and modules link sc_main as an object, since --exclude-libs hides what archives define.
+add_library(tlasim_sc_main OBJECT systemc/sc_main.cpp)
+target_link_libraries(tlasim_sim INTERFACE tlasim_sc_main $<TARGET_OBJECTS:tlasim_sc_main>)

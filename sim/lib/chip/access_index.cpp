@@ -60,7 +60,7 @@ int64_t AccessIndex::add(const HostRuns &runs, bool writes, TaskId task,
     seen += scan(readRecords, runs, follow);
   auto sizeBits = static_cast<int>(std::bit_width(static_cast<uint64_t>(runs.end - runs.begin)));
   (writes ? writeRecords : readRecords)[sizeBits].emplace(runs.begin, Record{runs, task});
-  return seen;
+  return seen + 1;
 }
 
 void AccessIndex::findWriters(const HostRuns &runs, std::vector<TaskId> &writers) {

@@ -30,7 +30,7 @@ struct TaskId {
 /// Finds the queued tasks whose global accesses a new access must follow.
 class AccessIndex {
 public:
-  /// Appends the tasks that it conflicts with, and records it. Returns how many it looked at.
+  /// Appends the tasks that it conflicts with, and records it. Returns the records handled.
   int64_t add(const HostRuns &runs, bool writes, TaskId task, std::vector<TaskId> &conflicts);
   void findWriters(const HostRuns &runs, std::vector<TaskId> &writers);
   void clear();

@@ -37,9 +37,15 @@ void Batch::add(uint32_t queueIndex, Task task, std::span<const TaskId> earlier)
   for (TaskId other : earlier) {
     if (other.queue == queueIndex || other.index < queues[other.queue].done)
       continue;
-    queues[other.queue].entries[other.index].isAwaited = true;
-    queue.earlier.push_back(other);
+    auto same = std::find_if(queue.earlier.begin() + first, queue.earlier.end(),
+                             [&](TaskId known) { return known.queue == other.queue; });
+    if (same == queue.earlier.end())
+      queue.earlier.push_back(other);
+    else
+      same->index = std::max(same->index, other.index);
   }
+  for (TaskId other : std::span(queue.earlier).subspan(first))
+    queues[other.queue].entries[other.index].isAwaited = true;
   cyclesLeft += task.cycles;
   isEmpty = false;
   queue.entries.emplace_back(

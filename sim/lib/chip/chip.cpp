@@ -69,7 +69,7 @@ std::vector<const Core *> Chip::cores() const {
 }
 
 Cycle Chip::lastCycle() const {
-  Cycle last = now();
+  Cycle last = hasFinished() ? 0 : now();
   for (const Core *core : cores())
     for (const std::unique_ptr<Pipe> &pipe : core->pipes)
       last = std::max(last, pipe ? pipe->finishedAt() : 0);

@@ -6,9 +6,10 @@ namespace tlasim::sim {
 
 namespace {
 
-/// A batch's load counts one for each record that its index looks at and for each cycle of a
-/// vector function, whose plan it keeps alive.
+/// A batch's load counts its tasks, the records that its index looks at, and one for each cycle of
+/// a vector function, whose plan it keeps alive.
 constexpr int64_t kTaskLoad = 256;
+constexpr int64_t kRecordLoad = 16;
 constexpr int64_t kFullLoad = 16384 * kTaskLoad;
 /// Less work than this is done before a new thread would be of help.
 constexpr int64_t kCyclesWorthThreads = 30000;
@@ -40,8 +41,8 @@ void DataPath::submit(CoreId core, Task task, const Footprint &footprint) {
   found.clear();
   for (const Access &access : footprint)
     if (isOrdered(access.box))
-      load += kTaskLoad / 2 + filling->accesses.add({access.box, *task.memory},
-                                                    access.kind != AccessKind::Read, id, found);
+      load += kRecordLoad * filling->accesses.add({access.box, *task.memory},
+                                                  access.kind != AccessKind::Read, id, found);
   load += kTaskLoad + (task.call ? task.cycles : 0);
   filling->add(core.cluster, std::move(task), found);
   if (load >= kFullLoad)

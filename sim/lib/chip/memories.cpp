@@ -46,8 +46,8 @@ std::vector<AliasGroup> aliasGroupsOf(const std::vector<std::span<std::byte>> &t
 } // namespace
 
 Memories::Memories(const isa::Kernel &kernel, const models::Chip &chip, const Launch &launch,
-                   int clusters, bool privateCopies) {
-  placeTensors(kernel, launch, privateCopies);
+                   int clusters, bool privateCopies, Poller &poll) {
+  placeTensors(kernel, launch, privateCopies, poll);
   std::byte *onChip = map(clusters * clusterBytes(chip));
   for (int cluster = 0; cluster < clusters; ++cluster)
     placeCluster(chip, onChip + cluster * clusterBytes(chip));
@@ -62,7 +62,18 @@ std::byte *Memories::map(size_t bytes) {
   return mappings.emplace_back(static_cast<std::byte *>(start), Unmap{bytes}).get();
 }
 
-void Memories::placeTensors(const isa::Kernel &kernel, const Launch &launch, bool privateCopies) {
+std::byte *Memories::copyOf(std::span<const std::byte> bytes, Poller &poll) {
+  constexpr size_t kBytesPerPoll = 1 << 20;
+  std::byte *copy = map(bytes.size());
+  for (size_t done = 0; done < bytes.size(); done += kBytesPerPoll) {
+    poll();
+    std::memcpy(copy + done, &bytes[done], std::min(kBytesPerPoll, bytes.size() - done));
+  }
+  return copy;
+}
+
+void Memories::placeTensors(const isa::Kernel &kernel, const Launch &launch, bool privateCopies,
+                            Poller &poll) {
   for (const ArgumentValue &argument : launch.arguments)
     tensors.push_back(argument.data);
   changeable.resize(tensors.size());
@@ -72,11 +83,7 @@ void Memories::placeTensors(const isa::Kernel &kernel, const Launch &launch, boo
   for (const AliasGroup &group : aliasGroupsOf(tensors)) {
     if (std::ranges::none_of(group.members, isWritable))
       continue;
-    std::byte *home = group.begin;
-    if (privateCopies) {
-      home = map(group.end - group.begin);
-      std::memcpy(home, group.begin, group.end - group.begin);
-    }
+    std::byte *home = privateCopies ? copyOf({group.begin, group.end}, poll) : group.begin;
     for (size_t i : group.members) {
       changeable[i] = true;
       tensors[i] = {home + (tensors[i].data() - group.begin), tensors[i].size()};

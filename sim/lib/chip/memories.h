@@ -1,6 +1,7 @@
 #pragma once
 
 #include "chip/operation.h"
+#include "chip/poller.h"
 #include "sim/core_memory.h"
 #include "sim/simulate.h"
 
@@ -13,7 +14,7 @@ class Memories {
 public:
   /// With `privateCopies`, tensors that the launch could write are replaced by copies.
   Memories(const isa::Kernel &kernel, const models::Chip &chip, const Launch &launch, int clusters,
-           bool privateCopies);
+           bool privateCopies, Poller &poll);
 
   const CoreMemory &of(CoreId core) const { return cores[core.number()]; }
   /// Whether the launch could write this tensor's bytes, through it or through an alias.
@@ -27,7 +28,9 @@ private:
 
   /// Zero pages, which cost nothing until they are touched.
   std::byte *map(size_t bytes);
-  void placeTensors(const isa::Kernel &kernel, const Launch &launch, bool privateCopies);
+  std::byte *copyOf(std::span<const std::byte> bytes, Poller &poll);
+  void placeTensors(const isa::Kernel &kernel, const Launch &launch, bool privateCopies,
+                    Poller &poll);
   void placeCluster(const models::Chip &chip, std::byte *next);
 
   std::vector<std::unique_ptr<std::byte, Unmap>> mappings;

@@ -30,7 +30,7 @@ Run::Run(const isa::Kernel &kernel, const models::Chip &chip, const Launch &laun
          Values values, Poller &poller)
     : kernel(kernel), chip(chip), launch(launch), poll(std::ref(poller)),
       placement(kernel, chip, launch.blockCount), addresses(kernel, chip, launch),
-      memories(kernel, chip, launch, placement.clusters, values == Values::OnCopies),
+      memories(kernel, chip, launch, placement.clusters, values == Values::OnCopies, poller),
       vectorUnit(
           kernel, chip, [this](const Access &access) { addresses.checkBounds(access); }, poll),
       data(memories, placement.clusters, threads, values != Values::None, poller),

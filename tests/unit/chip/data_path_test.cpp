@@ -18,9 +18,10 @@ struct AliasedTensors : Bench {
   AliasedTensors() : Bench(kVector) {
     std::iota(y.begin(), y.end(), 1);
     launch.arguments[0].data = launch.arguments[1].data.subspan(32768);
-    memories.emplace(kernel, chip, launch, kClusters, false);
+    memories.emplace(kernel, chip, launch, kClusters, false, poller);
   }
 
+  Poller poller{options.interrupted};
   std::optional<Memories> memories;
 };
 
@@ -41,9 +42,7 @@ TEST(DataPath, GivesTheValuesOfRunningInOrder) {
   for (int threads : {1, 2, 4}) {
     std::mt19937 random(threads);
     AliasedTensors plain, queued;
-    std::function<bool()> never;
-    Poller poller(never);
-    DataPath path(*queued.memories, kClusters, threads, true, poller);
+    DataPath path(*queued.memories, kClusters, threads, true, queued.poller);
     for (int step = 0; step < 30000; ++step) {
       CoreId core{static_cast<int>(random() % kClusters), 1 + static_cast<int>(random() % 2)};
       isa::Command copy = randomCopy(random);

@@ -231,7 +231,8 @@ TEST(CrossFlag, FiresAfterItsPipesWorkAndHoldsOnlyTheWaitingPipe) {
   std::string text = kCube + "cross_wait FIX, 4, 0\nprint \"a\"" + kVector + "if r3\nelse\n" +
                      kLoad + "cross_set MTE2, 4, 0\nprint \"b\"\nend";
   EXPECT_EQ(printedBy(text), "a0 b1 ");
-  EXPECT_EQ(cyclesOf(text), kFirstCycle + 1 + whole(Route::gm_to_ub) + chip.sync.clusterCycles);
+  // One cycle for the `if`, and one for the scalar unit to see that the wait has passed.
+  EXPECT_EQ(cyclesOf(text), kFirstCycle + 2 + whole(Route::gm_to_ub) + chip.sync.clusterCycles);
 }
 
 TEST(Deadlock, NamesEachWaitOnceForAllCores) {
