@@ -1,0 +1,204 @@
+#include "bindings.h"
+#include "isa/scalar.h"
+#include "runtime/capture.h"
+#include "runtime/report.h"
+#include "traces/finding_json.h"
+
+#include <nlohmann/json.hpp>
+
+#include <chrono>
+#include <variant>
+
+namespace py = pybind11;
+using namespace py::literals;
+using namespace tlasim;
+using python::enumNamed;
+
+namespace {
+
+struct ScalarArgument : runtime::LaunchArgument {};
+struct TensorArgument : runtime::LaunchArgument {};
+
+ScalarArgument makeScalar(std::string_view typeName, py::handle bits) {
+  auto type = enumNamed<isa::DType>(typeName);
+  return {{.type = type, .scalar = isa::toRegister(type, python::lowBits(bits))}};
+}
+
+TensorArgument makeTensor(std::string_view type, uintptr_t address, size_t size,
+                          const isa::Layout &layout, bool writeProtected,
+                          const std::vector<int64_t> &arrayShape) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): Python has addresses only as numbers.
+  std::span data(reinterpret_cast<std::byte *>(address), size);
+  return {{.isTensor = true,
+           .type = enumNamed<isa::DType>(type),
+           .data = data,
+           .layout = layout,
+           .arrayShape = arrayShape,
+           .writeProtected = writeProtected}};
+}
+
+/// Runs Python's signal handlers during work without the GIL.
+class SignalWatch {
+public:
+  /// Whether a handler has raised, which `rethrow` then passes on.
+  bool raised() {
+    // Taking the GIL from a busy thread costs milliseconds.
+    if (error || Clock::now() < nextCheck)
+      return error.has_value();
+    py::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0)
+      error.emplace();
+    nextCheck = Clock::now() + kInterval;
+    return error.has_value();
+  }
+
+  void rethrow() const {
+    if (error)
+      throw py::error_already_set(*error);
+  }
+
+private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::milliseconds kInterval{40};
+
+  Clock::time_point nextCheck = Clock::now() + kInterval;
+  std::optional<py::error_already_set> error;
+};
+
+/// A number too large for C++ is refused by name too, and not as a failed overload.
+template <class Integer> Integer integerNamed(std::string_view name, py::handle number) {
+  try {
+    return number.cast<Integer>();
+  } catch (const py::cast_error &) {
+    throw runtime::ArgumentError("{} cannot be {}", name, std::string(py::repr(number)));
+  }
+}
+
+runtime::Result launch(const isa::Kernel &kernel,
+                       const std::vector<std::variant<ScalarArgument, TensorArgument>> &arguments,
+                       py::handle blockCount, py::handle dynamicUbBytes, const models::Chip *given,
+                       bool timingOnly, bool check, bool strict, py::handle threads,
+                       const std::optional<std::filesystem::path> &captureFolder) {
+  runtime::Launch launch{{},
+                         integerNamed<int64_t>("the block count", blockCount),
+                         integerNamed<int64_t>("the dynamic UB size", dynamicUbBytes)};
+  for (const auto &argument : arguments)
+    std::visit([&](const runtime::LaunchArgument &value) { launch.arguments.push_back(value); },
+               argument);
+  const models::Chip &chip = given != nullptr ? *given : models::defaultChip(kernel.arch);
+  SignalWatch signals;
+  auto device = runtime::makeSimulator(chip, {.timingOnly = timingOnly,
+                                              .check = check,
+                                              .threads = integerNamed<int>("threads", threads),
+                                              .interrupted = [&] { return signals.raised(); }});
+  runtime::Result result;
+  try {
+    py::gil_scoped_release withoutGil;
+    if (captureFolder)
+      runtime::capture(*captureFolder, kernel, chip, launch, [&] {
+        if (signals.raised())
+          throw sim::Interrupted();
+      });
+    result = device->run(kernel, launch);
+  } catch (...) {
+    signals.rethrow();
+    throw;
+  }
+  signals.rethrow();
+  if (strict)
+    result.makeWarningsErrors();
+  return result;
+}
+
+py::object toPython(const nlohmann::ordered_json &json) {
+  return py::module_::import("json").attr("loads")(runtime::formatJson(json));
+}
+
+py::list findingsOf(const runtime::Result &result) {
+  py::list findings;
+  for (const traces::Finding &finding : result.findings) {
+    py::object entry = toPython(traces::toJson(finding));
+    entry["text"] = python::lenientText(traces::formatFinding(finding));
+    findings.append(entry);
+  }
+  return findings;
+}
+
+py::list pipesOf(const runtime::Result &result) {
+  py::list pipes;
+  for (const runtime::PipeActivity &activity : result.pipes)
+    pipes.append(toPython(runtime::toJson(activity)));
+  return pipes;
+}
+
+py::list printedOf(const runtime::Result &result) {
+  py::list lines;
+  for (const runtime::PrintedLine &line : result.printed)
+    lines.append(py::make_tuple(nameOf(line.kind), python::lenientText(line.text)));
+  return lines;
+}
+
+std::string formatTensorPrint(const py::iterable &values, const std::vector<int64_t> &shape,
+                              std::string_view type, std::optional<int64_t> call,
+                              std::optional<int64_t> block,
+                              const std::optional<std::string> &position,
+                              std::optional<int64_t> subBlock) {
+  runtime::TensorPrint print{enumNamed<isa::DType>(type), shape,    {},      call,
+                             block.value_or(0),           position, subBlock};
+  for (py::handle value : values) {
+    if (isa::isFloat(print.type))
+      print.values.push_back(runtime::formatTensorFloat(value.cast<double>()));
+    else if (PyIndex_Check(value.ptr()) != 0)
+      print.values.push_back(py::str(value.attr("__index__")()));
+    else
+      throw InputError("a tensor of {} cannot hold {}", type, std::string(py::repr(value)));
+  }
+  return runtime::formatTensorPrint(print);
+}
+
+void bindChip(py::module_ &module) {
+  using models::Chip;
+  py::class_<Chip>(module, "Chip")
+      .def(py::init(&models::loadChip), "name_or_path"_a)
+      .def_readonly("name", &Chip::name)
+      .def_property_readonly("arch", [](const Chip &chip) { return archNumber(chip.arch); })
+      .def_readonly("clusters", &Chip::clusters)
+      .def_readonly("ub_runtime_reserve", &Chip::ubRuntimeReserve)
+      .def_readonly("ub_stack_reserve", &Chip::ubStackReserve)
+      .def(
+          "capacity",
+          [](const Chip &chip, std::string_view memory) {
+            return chip.capacity(enumNamed<isa::Memory>(memory));
+          },
+          "memory"_a);
+  module.def(
+      "default_chip",
+      [](const std::string &arch) {
+        return models::defaultChip(enumNamed<isa::Arch>("dav" + arch));
+      },
+      "arch"_a = "3510");
+}
+
+} // namespace
+
+void bindLaunch(py::module_ &module) {
+  bindChip(module);
+  py::class_<ScalarArgument>(module, "ScalarArgument")
+      .def(py::init(&makeScalar), "dtype"_a, "bits"_a);
+  py::class_<TensorArgument>(module, "TensorArgument")
+      .def(py::init(&makeTensor), "dtype"_a, "address"_a, "size"_a, "layout"_a,
+           "write_protected"_a = false, "array_shape"_a = py::tuple());
+  py::class_<runtime::Result>(module, "Result")
+      .def_readonly("chip", &runtime::Result::chip)
+      .def_readonly("cycles", &runtime::Result::cycles)
+      .def_readonly("time_us", &runtime::Result::timeUs)
+      .def_property_readonly("findings", findingsOf)
+      .def_property_readonly("pipes", pipesOf)
+      .def_property_readonly("printed", printedOf);
+  module.def("launch", launch, "kernel"_a, "arguments"_a, py::kw_only(), "block_num"_a = 1,
+             "dynamic_ub_bytes"_a = 0, "chip"_a = py::none(), "timing_only"_a = false,
+             "check"_a = true, "strict"_a = false, "threads"_a = 0, "capture_dir"_a = py::none());
+  module.def("format_tensor_print", formatTensorPrint, "values"_a, py::kw_only(), "shape"_a,
+             "dtype"_a = "f32", "call"_a = py::none(), "block"_a = py::none(),
+             "position"_a = py::none(), "subblock"_a = py::none());
+}

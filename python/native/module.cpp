@@ -1,0 +1,36 @@
+#include "bindings.h"
+#include "runtime/arguments.h"
+#include "support/version.h"
+
+namespace py = pybind11;
+using namespace tlasim;
+
+namespace {
+
+/// Translators are tried from the last to the first, so bind a base class before its subclasses.
+template <class Exception>
+py::handle bindException(py::module_ &module, const char *name, py::handle base) {
+  static py::handle type = py::exception<Exception>(module, name, base).release();
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(std::move(thrown));
+    } catch (const Exception &error) {
+      py::set_error(type, python::lenientText(error.what()));
+    }
+  });
+  return type;
+}
+
+} // namespace
+
+PYBIND11_MODULE(_native, module) {
+  module.attr("__version__") = version();
+  py::handle inputError = bindException<Error>(module, "InputError", PyExc_Exception);
+  bindException<runtime::ArgumentError>(module, "ArgumentError", inputError);
+  bindIsa(module);
+  bindLaunch(module);
+  bindDlpack(module);
+#ifdef TLASIM_HAS_COMPILER
+  bindCompiler(module);
+#endif
+}

@@ -1,0 +1,54 @@
+#include "runtime/report.h"
+
+#include "traces/finding_json.h"
+
+#include <nlohmann/json.hpp>
+
+namespace tlasim::runtime {
+
+using Json = nlohmann::ordered_json;
+
+std::string formatReport(const isa::Kernel &kernel, const Launch &launch, const Result &result) {
+  std::string text = fmt::format("{} on {}, {} block{}\ntime    {:.3f} us\ncycles  {}\n",
+                                 kernel.name, result.chip, launch.blockCount,
+                                 launch.blockCount == 1 ? "" : "s", result.timeUs, result.cycles);
+  if (!result.pipes.empty())
+    text += "\ncores        pipe     busy  busiest core\n";
+  for (const PipeActivity &activity : result.pipes)
+    text += fmt::format("{:<12} {:<5} {:>6.1f}% {:>12.1f}%\n",
+                        fmt::format("{} {}", activity.cores, nameOf(activity.core)),
+                        nameOf(activity.pipe), 100 * activity.meanShare, 100 * activity.maxShare);
+  return text;
+}
+
+Json toJson(const PipeActivity &activity) {
+  return {{"core", nameOf(activity.core)},    {"pipe", nameOf(activity.pipe)},
+          {"cores", activity.cores},          {"busy_cycles", activity.busyCycles},
+          {"mean_share", activity.meanShare}, {"max_share", activity.maxShare}};
+}
+
+std::string formatJsonReport(const isa::Kernel &kernel, const Launch &launch, const Result &result,
+                             const std::vector<std::string> &notes) {
+  Json pipes = Json::array(), findings = Json::array(), prints = Json::array();
+  for (const PipeActivity &activity : result.pipes)
+    pipes.push_back(toJson(activity));
+  for (const traces::Finding &finding : result.findings)
+    findings.push_back(traces::toJson(finding));
+  for (const PrintedLine &line : result.printed)
+    prints.push_back(line.text);
+  return formatJson({{"kernel", kernel.name},
+                     {"chip", result.chip},
+                     {"block_num", launch.blockCount},
+                     {"time_us", result.timeUs},
+                     {"cycles", result.cycles},
+                     {"pipes", pipes},
+                     {"findings", findings},
+                     {"prints", prints},
+                     {"notes", notes}});
+}
+
+std::string formatJson(const Json &json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+} // namespace tlasim::runtime

@@ -1,0 +1,79 @@
+#include "runtime/device.h"
+
+#include <algorithm>
+
+namespace tlasim::runtime {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+
+PipeActivity activityOf(const sim::Result &run, isa::FunctionKind kind, isa::Pipe pipe) {
+  PipeActivity activity{kind, pipe};
+  int64_t busiest = 0;
+  for (const sim::CoreActivity &core : run.cores) {
+    if (core.kind != kind)
+      continue;
+    int64_t busy = core.busyCycles[static_cast<size_t>(pipe)];
+    ++activity.cores;
+    activity.busyCycles += busy;
+    busiest = std::max(busiest, busy);
+  }
+  if (activity.cores > 0 && run.cycles > 0) {
+    auto cycles = static_cast<double>(run.cycles);
+    activity.meanShare = static_cast<double>(activity.busyCycles) / activity.cores / cycles;
+    activity.maxShare = static_cast<double>(busiest) / cycles;
+  }
+  return activity;
+}
+
+std::vector<PipeActivity> summarizePipes(const sim::Result &run) {
+  std::vector<PipeActivity> pipes;
+  for (isa::FunctionKind kind : {isa::FunctionKind::cube, isa::FunctionKind::vector}) {
+    for (int index = 0; index < isa::kPipeCount; ++index) {
+      auto pipe = static_cast<isa::Pipe>(index);
+      PipeActivity activity = activityOf(run, kind, pipe);
+      if (isa::hasPipe(kind, pipe) && activity.cores > 0)
+        pipes.push_back(activity);
+    }
+  }
+  return pipes;
+}
+
+class Simulator final : public Device {
+public:
+  Simulator(models::Chip chip, sim::Options options)
+      : chip(std::move(chip)), options(std::move(options)) {}
+
+private:
+  Result runChecked(const isa::Kernel &kernel, const Launch &launch) override {
+    sim::Launch values{{}, launch.blockCount, launch.dynamicUbBytes};
+    for (const LaunchArgument &argument : launch.arguments)
+      values.arguments.push_back({.scalar = argument.scalar,
+                                  .data = argument.data,
+                                  .layout = argument.layout,
+                                  .writeProtected = argument.writeProtected,
+                                  .invented = argument.invented});
+    sim::Result run = sim::simulate(kernel, chip, values, options);
+    return {.chip = chip.name,
+            .cycles = run.cycles,
+            .timeUs = run.timeUs,
+            .pipes = summarizePipes(run),
+            .findings = std::move(run.findings),
+            .printed = formatPrints(kernel, launch.blockCount, run.prints),
+            .inventedDataSteered = run.inventedDataSteered};
+  }
+
+  models::Chip chip;
+  sim::Options options;
+};
+
+} // namespace
+
+std::unique_ptr<Device> makeSimulator(models::Chip chip, sim::Options options) {
+  if (options.threads < 0 || options.threads > kMaxThreads)
+    throw InputError("threads must be from 1 to {}, or 0 for one per host core; got {}",
+                     kMaxThreads, options.threads);
+  return std::make_unique<Simulator>(std::move(chip), std::move(options));
+}
+
+} // namespace tlasim::runtime

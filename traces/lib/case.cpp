@@ -1,0 +1,164 @@
+#include "traces/case.h"
+
+#include "hdf5_file.h"
+#include "isa/scalar.h"
+#include "support/error.h"
+
+#include <algorithm>
+
+namespace tlasim::traces {
+namespace {
+
+using hdf5::Handle;
+using Bytes = std::span<std::byte>;
+
+constexpr hdf5::Format kFormat{"tla-sim case", 1};
+
+constexpr std::pair<const char *, std::vector<int64_t> isa::Layout::*> kLayoutFields[] = {
+    {"shape", &isa::Layout::shape},
+    {"stride", &isa::Layout::stride},
+    {"origin", &isa::Layout::origin},
+    {"coord", &isa::Layout::coord}};
+
+uintptr_t startOf(Bytes bytes) { return reinterpret_cast<uintptr_t>(bytes.data()); }
+
+/// The stretches of host memory under the tensors. Tensors that overlap share one.
+std::vector<Bytes> findBuffers(const Launch &launch) {
+  std::vector<Bytes> tensors, buffers;
+  for (const LaunchArgument &argument : launch.arguments)
+    if (argument.isTensor && !argument.data.empty())
+      tensors.push_back(argument.data);
+  std::ranges::sort(tensors, {}, startOf);
+  for (Bytes tensor : tensors) {
+    size_t offset = buffers.empty() ? 0 : startOf(tensor) - startOf(buffers.back());
+    if (buffers.empty() || offset >= buffers.back().size())
+      buffers.push_back(tensor);
+    else
+      buffers.back() = {buffers.back().data(),
+                        std::max(buffers.back().size(), offset + tensor.size())};
+  }
+  return buffers;
+}
+
+/// Numbers the buffers as arguments first use them, so that no host address shows in the file.
+class CaseWriter {
+public:
+  CaseWriter(hdf5::Writer &file, const Launch &launch)
+      : file(file), arguments(file.group(file.root(), "arguments")),
+        bufferGroup(file.group(file.root(), "buffers")), buffers(findBuffers(launch)) {}
+
+  void writeArgument(size_t index, const LaunchArgument &argument) {
+    Handle group = file.group(arguments, std::to_string(index));
+    file.setText(group, "name", argument.name);
+    file.setText(group, "kind", argument.isTensor ? "tensor" : "scalar");
+    file.setText(group, "dtype", nameOf(argument.type));
+    if (!argument.isTensor)
+      return file.setInteger(group, "bits", argument.scalar);
+    file.setText(group, "layout", nameOf(argument.layout.tag));
+    for (auto [name, field] : kLayoutFields)
+      file.setIntegers(group, name, argument.layout.*field);
+    file.setIntegers(group, "array_shape", argument.arrayShape);
+    file.setInteger(group, "write_protected", argument.writeProtected ? 1 : 0);
+    file.setInteger(group, "bytes", static_cast<int64_t>(argument.data.size()));
+    if (!argument.data.empty())
+      writePlace(group, argument.data);
+  }
+
+private:
+  void writePlace(hid_t group, Bytes tensor) {
+    Bytes buffer = *(std::ranges::upper_bound(buffers, startOf(tensor), {}, startOf) - 1);
+    size_t number = std::ranges::find(written, buffer.data()) - written.begin();
+    if (number == written.size()) {
+      written.push_back(buffer.data());
+      file.checkedBytes(bufferGroup, std::to_string(number), buffer);
+    }
+    file.setInteger(group, "buffer", static_cast<int64_t>(number));
+    file.setInteger(group, "offset", tensor.data() - buffer.data());
+  }
+
+  hdf5::Writer &file;
+  Handle arguments, bufferGroup;
+  std::vector<Bytes> buffers;
+  std::vector<const std::byte *> written;
+};
+
+template <NamedEnum E> E readEnum(const hdf5::Reader &file, hid_t object, const char *name) {
+  std::string spelling = file.text(object, name);
+  if (std::optional<E> value = parseEnum<E>(spelling))
+    return *value;
+  file.failDamaged(fmt::format("'{}' is not a known {}", spelling, name));
+}
+
+Bytes readPlace(const hdf5::Reader &file, hid_t group, const std::vector<Bytes> &buffers) {
+  auto size = static_cast<size_t>(file.integer(group, "bytes"));
+  if (size == 0)
+    return {};
+  auto buffer = static_cast<size_t>(file.integer(group, "buffer"));
+  auto offset = static_cast<size_t>(file.integer(group, "offset"));
+  if (buffer >= buffers.size() || offset > buffers[buffer].size() ||
+      size > buffers[buffer].size() - offset)
+    file.failDamaged(
+        fmt::format("argument '{}' lies outside its buffer", file.text(group, "name")));
+  return buffers[buffer].subspan(offset, size);
+}
+
+LaunchArgument readArgument(const hdf5::Reader &file, hid_t group,
+                            const std::vector<Bytes> &buffers) {
+  std::string kind = file.text(group, "kind");
+  if (kind != "tensor" && kind != "scalar")
+    file.failDamaged(fmt::format("'{}' is not a known kind of argument", kind));
+  LaunchArgument argument{file.text(group, "name"), kind == "tensor",
+                          readEnum<isa::DType>(file, group, "dtype")};
+  if (!argument.isTensor) {
+    argument.scalar = isa::toRegister(argument.type, file.integer(group, "bits"));
+    return argument;
+  }
+  argument.layout.tag = readEnum<isa::LayoutTag>(file, group, "layout");
+  for (auto [name, field] : kLayoutFields)
+    argument.layout.*field = file.integers(group, name);
+  argument.arrayShape = file.integers(group, "array_shape");
+  argument.writeProtected = file.integer(group, "write_protected") != 0;
+  argument.data = readPlace(file, group, buffers);
+  return argument;
+}
+
+} // namespace
+
+void writeCase(const std::filesystem::path &path, const Case &recorded, const Poll &poll) {
+  hdf5::Writer::write(path, kFormat, poll, [&](hdf5::Writer &file) {
+    const Launch &launch = recorded.launch;
+    file.setText(file.root(), "kernel", recorded.kernelName);
+    file.setInteger(file.root(), "block_num", launch.blockCount);
+    file.setInteger(file.root(), "dynamic_ub_bytes", launch.dynamicUbBytes);
+    file.setText(file.root(), "chip", recorded.chipName);
+    if (!recorded.chipFile.empty())
+      file.checkedBytes(file.root(), "chip_file", std::as_bytes(std::span(recorded.chipFile)));
+    CaseWriter writer(file, launch);
+    for (size_t index = 0; index < launch.arguments.size(); ++index)
+      writer.writeArgument(index, launch.arguments[index]);
+  });
+}
+
+Case readCase(const std::filesystem::path &path, TensorStorage &storage) {
+  hdf5::Reader file(path, kFormat);
+  Case recorded{file.text(file.root(), "kernel")};
+  recorded.launch.blockCount = file.integer(file.root(), "block_num");
+  recorded.launch.dynamicUbBytes = file.integer(file.root(), "dynamic_ub_bytes");
+  recorded.chipName = file.text(file.root(), "chip");
+  if (file.has(file.root(), "chip_file")) {
+    Bytes text = file.bytes(file.root(), "chip_file", storage);
+    recorded.chipFile.assign(reinterpret_cast<const char *>(text.data()), text.size());
+  }
+
+  std::vector<Bytes> buffers;
+  Handle bufferGroup = file.group(file.root(), "buffers");
+  for (int64_t index = 0, count = file.childCount(bufferGroup); index < count; ++index)
+    buffers.push_back(file.bytes(bufferGroup, std::to_string(index), storage));
+  Handle arguments = file.group(file.root(), "arguments");
+  for (int64_t index = 0, count = file.childCount(arguments); index < count; ++index)
+    recorded.launch.arguments.push_back(
+        readArgument(file, file.group(arguments, std::to_string(index)), buffers));
+  return recorded;
+}
+
+} // namespace tlasim::traces

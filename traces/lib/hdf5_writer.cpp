@@ -1,0 +1,118 @@
+#include "hdf5_file.h"
+#include "support/error.h"
+#include "support/file.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+namespace tlasim::traces::hdf5 {
+
+namespace fs = std::filesystem;
+
+void Writer::write(const fs::path &path, const Format &format, const Poll &poll,
+                   const std::function<void(Writer &)> &fill) {
+  replaceFile(path, [&](const fs::path &temporary) {
+    Writer writer(temporary, path.string(), poll);
+    writer.setText(writer.root(), "format", format.name);
+    writer.setInteger(writer.root(), "version", format.version);
+    fill(writer);
+    writer.finish(temporary);
+  });
+}
+
+Writer::Writer(const fs::path &temporary, std::string shownAs, const Poll &poll)
+    : shownAs(std::move(shownAs)), poll(poll) {
+  Handle access = prepareFileAccess();
+  // The oldest encoding that has a checksum on all of its structure.
+  check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
+  Handle creation = creationProperties(H5P_FILE_CREATE);
+  check(H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED));
+  file = Handle(check(H5Fcreate(temporary.c_str(), H5F_ACC_TRUNC, creation, access)));
+}
+
+Handle Writer::creationProperties(hid_t kind) const {
+  Handle properties(check(H5Pcreate(kind)));
+  // Without time stamps, equal contents give equal files.
+  check(H5Pset_obj_track_times(properties, false));
+  return properties;
+}
+
+Handle Writer::group(hid_t parent, const std::string &name) {
+  Handle creation = creationProperties(H5P_GROUP_CREATE);
+  return Handle(check(H5Gcreate2(parent, name.c_str(), H5P_DEFAULT, creation, H5P_DEFAULT)));
+}
+
+void Writer::setAttribute(hid_t object, const char *name, hid_t type, hid_t space,
+                          const void *value) {
+  Handle attribute(check(H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT)));
+  if (value != nullptr)
+    check(H5Awrite(attribute, type, value));
+}
+
+void Writer::setInteger(hid_t object, const char *name, int64_t value) {
+  setAttribute(object, name, H5T_NATIVE_INT64, Handle(H5Screate(H5S_SCALAR)), &value);
+}
+
+void Writer::setIntegers(hid_t object, const char *name, std::span<const int64_t> values) {
+  hsize_t count = values.size();
+  setAttribute(object, name, H5T_NATIVE_INT64, Handle(H5Screate_simple(1, &count, nullptr)),
+               values.data());
+}
+
+void Writer::setText(hid_t object, const char *name, std::string_view text) {
+  // Of fixed length, since HDF5 keeps other strings outside its checksums.
+  std::string terminated(text);
+  Handle type(check(H5Tcopy(H5T_C_S1)));
+  check(H5Tset_size(type, terminated.size() + 1));
+  check(H5Tset_cset(type, H5T_CSET_UTF8));
+  setAttribute(object, name, type, Handle(H5Screate(H5S_SCALAR)), terminated.c_str());
+}
+
+Handle Writer::dataset(hid_t parent, const std::string &name, hid_t type,
+                       std::span<const int64_t> shape, std::span<const std::byte> bytes) {
+  std::vector<hsize_t> extents(shape.begin(), shape.end());
+  Handle space(check(H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr)));
+  Handle link(check(H5Pcreate(H5P_LINK_CREATE)));
+  check(H5Pset_char_encoding(link, H5T_CSET_UTF8));
+  Handle creation = creationProperties(H5P_DATASET_CREATE);
+  check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
+  check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
+  Handle dataset(check(H5Dcreate2(parent, name.c_str(), type, space, link, creation, H5P_DEFAULT)));
+  if (!bytes.empty())
+    pending.emplace_back(H5Dget_offset(dataset), bytes);
+  return dataset;
+}
+
+void Writer::checkedBytes(hid_t parent, const std::string &name, std::span<const std::byte> bytes) {
+  auto size = static_cast<int64_t>(bytes.size());
+  setInteger(dataset(parent, name, H5T_STD_U8LE, {&size, 1}, bytes), kChecksumName,
+             checksum(bytes, poll));
+}
+
+void Writer::finish(const fs::path &temporary) {
+  check(H5Fclose(file.release()));
+  std::fstream stream(temporary, std::ios::in | std::ios::out | std::ios::binary);
+  for (auto [offset, bytes] : pending) {
+    stream.seekp(static_cast<std::streamoff>(offset));
+    for (size_t at = 0; stream && at < bytes.size(); at += kPieceBytes) {
+      stream.write(reinterpret_cast<const char *>(&bytes[at]),
+                   static_cast<std::streamsize>(std::min(kPieceBytes, bytes.size() - at)));
+      if (stream && poll)
+        poll();
+    }
+  }
+  stream.close();
+  if (!stream)
+    throw InputError("{}: cannot write: {}", shownAs, std::strerror(errno));
+}
+
+hid_t Writer::check(hid_t status) const {
+  if (status >= 0)
+    return status;
+  bool noRoom = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
+  throw InputError("{}: cannot write: {}", shownAs, noRoom ? std::strerror(errno) : lastError());
+}
+
+} // namespace tlasim::traces::hdf5
