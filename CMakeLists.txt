@@ -8,6 +8,7 @@ project(tlasim VERSION ${version} LANGUAGES C CXX)
 option(TLASIM_TESTS "Build the C++ tests, and treat warnings as errors" OFF)
 option(TLASIM_WERROR "Treat warnings as errors" OFF)
 
+include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 # `product` is everything but the tests.

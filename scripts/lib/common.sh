@@ -1,8 +1,9 @@
 # shellcheck shell=bash
-# Sourced first by every script: moves to the checkout's root and offers the system set-up.
+# Sourced first by every script: moves to the checkout's root and holds what they share.
 
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
+# shellcheck disable=SC2034 # the scripts use it
 VENV=$PWD/.venv
 
 say() { printf '\n== %s\n' "$*" >&2; }
@@ -58,3 +59,45 @@ require_system() {
   done
   install_packages "${packages[@]}"
 }
+
+# run_example ENVIRONMENT FOLDER: takes the example through an installation's commands.
+run_example() (
+  local root=$PWD bin=$1/bin
+  rm -rf "$2"
+  mkdir -p "$2"
+  cd "$2"
+  say "tla-run examples/matmul.py --save kernel.bin"
+  "$bin/tla-run" "$root/examples/matmul.py" --save kernel.bin
+  say "tla-sim kernel.bin --out out.h5"
+  "$bin/tla-sim" kernel.bin --out out.h5
+  "$bin/python" "$root/scripts/lib/check_product.py" out.h5
+)
+
+# Lists the files that git has or would add, each ended by a NUL. Arguments narrow the list.
+project_files() {
+  local file
+  list_with_git -z --cached --others --exclude-standard -- "$@" | while IFS= read -rd '' file; do
+    [[ ! -f $file ]] || printf '%s\0' "$file"
+  done
+}
+
+# An unpacked archive is no repository, but an empty one still applies .gitignore to it.
+list_with_git() {
+  if [[ -e .git ]]; then
+    git ls-files "$@"
+  else
+    git init --quiet --bare build/empty.git
+    git --git-dir build/empty.git --work-tree . ls-files "$@"
+  fi
+}
+
+# step NAME COMMAND...: carries on after a failure, so that one run shows them all.
+failed_steps=()
+step() {
+  local start=$SECONDS verdict=passed
+  say "$1"
+  "${@:2}" || { verdict=FAILED && failed_steps+=("$1"); }
+  echo "$1 $verdict in $((SECONDS - start)) s" >&2
+}
+
+finish_steps() { ((${#failed_steps[@]} == 0)) || die "failed: ${failed_steps[*]}"; }

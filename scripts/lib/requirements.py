@@ -1,9 +1,10 @@
 """Prints what .venv needs from PyPI. The argument is the folder that holds torch, or empty."""
 
 import sys
-import tomllib
 from importlib import metadata
 from pathlib import Path
+
+import tomllib
 
 
 def torch_needs_numpy_1(folder: str) -> bool:

@@ -51,7 +51,8 @@ def _converter(original: Function) -> Function:
 
     def convert(*args: Any, **kwargs: Any) -> Any:
         if len(args) == 3:
-            args, kwargs = args[:2], {**kwargs, "device": args[2]}
+            kwargs["device"] = args[2]
+            args = args[:2]
         source = index_of(args[0] if args else kwargs.get("data"))
         device = _requested_device(kwargs)
         target = source if device is None else npu_index(device)
@@ -120,7 +121,7 @@ def _name_the_device() -> None:
     if devices.TORCH_NAMES_DEVICES:
         from torch.utils import _device
 
-        # This caches the functions that `with torch.device(...)` affects: it must see the originals.
+        # This caches what `with torch.device(...)` affects, and must see the originals.
         _device._device_constructors()
         torch.utils.rename_privateuse1_backend("npu")
     else:

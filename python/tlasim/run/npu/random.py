@@ -46,7 +46,7 @@ def manual_seed(seed: int) -> None:
 
 
 def initial_seed() -> int:
-    return _stream.initial_seed() ^ _SEED_MASK
+    return int(_stream.initial_seed()) ^ _SEED_MASK
 
 
 def get_rng_state(device: object = None) -> torch.Tensor:

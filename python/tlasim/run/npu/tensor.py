@@ -121,7 +121,7 @@ def _compute(func: Function, name: str, args: Any, kwargs: dict[str, Any]) -> An
     try:
         return func(*args, **kwargs)
     except RuntimeError as error:
-        in_place = name.endswith("_") and not name.endswith("__") or name.startswith("__i")
+        in_place = (name.endswith("_") and not name.endswith("__")) or name.startswith("__i")
         half = _sole_half_type(args, kwargs)
         if half is None or "not implemented for" not in str(error):
             raise
