@@ -1,0 +1,1 @@
+"""The host API: tensors over host arrays, compilation and launches."""

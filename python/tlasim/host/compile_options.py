@@ -1,0 +1,82 @@
+"""The keywords and environment variables that steer a compilation."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from .._native import InputError, compiler
+from ..errors import TlaKernelCompileError, environment_switch
+from ..staging.trace import warn_at_user
+from .device import vendor_variable
+
+COMPILE_KEYWORDS = frozenset({"options", "arch_scope", "cache", "cache_dir", "force_recompile"})
+LAUNCH_KEYWORDS = frozenset({"block_num", "block_dim", "args", "stream", "ub"})
+_PRINT_IR = "mlir_print_ir_"
+_ARCH_SCOPES = ("aic.c310", "aiv.c310")
+
+
+class CompileOptions(NamedTuple):
+    """What the keywords and the environment come to."""
+
+    flags: tuple[str, ...]
+    cache_dir: str | None
+    print_ir: bool
+
+
+def is_compile_keyword(name: str) -> bool:
+    """Whether either generation's `compile` takes this keyword."""
+    return name in COMPILE_KEYWORDS or name.startswith(_PRINT_IR)
+
+
+def warn_of_ignored(call: str, keywords: Iterable[str]) -> None:
+    """The vendor ignores unknown keywords, and scripts that pass on its boards rely on that."""
+    for name in keywords:
+        hint = "; the number of blocks is `block_num`, at launch" if "block" in name else ""
+        warn_at_user(f"{call} ignores the keyword `{name}`{hint}")
+
+
+def _flags(keywords: Mapping[str, Any]) -> list[str]:
+    text = keywords.get("options") or ""
+    if not isinstance(text, str):
+        raise InputError(f'expected a string such as "--npu-arch 3510", not {text!r}')
+    flags = shlex.split(text)
+    arch = os.environ.get("CATLASS_NPU_ARCH")
+    if arch and not any(flag.startswith("--npu-arch") for flag in flags):
+        flags += ["--npu-arch", arch]
+    compiler.check_options(flags)
+    return flags
+
+
+def _switch(keywords: Mapping[str, Any], name: str, default: bool) -> bool:
+    if keywords.get(name) is not None:
+        return bool(keywords[name])
+    return environment_switch(vendor_variable(name.upper()), default)
+
+
+def _cache_dir(keywords: Mapping[str, Any]) -> str | None:
+    if not _switch(keywords, "cache", True):
+        return None
+    folder = keywords.get("cache_dir") or os.environ.get(vendor_variable("CACHE_DIR"))
+    folder = folder or os.path.join(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "tlasim")
+    return os.path.abspath(os.path.expanduser(folder))
+
+
+def compile_options(keywords: Mapping[str, Any]) -> CompileOptions:
+    """Checks the keywords, which win over the environment."""
+    try:
+        flags = _flags(keywords)
+    except (InputError, ValueError) as error:
+        raise TlaKernelCompileError(f"tla.compile: `options`: {error}") from error
+    if keywords.get("arch_scope") not in (None, *_ARCH_SCOPES):
+        raise TlaKernelCompileError(
+            f"tla.compile: `arch_scope` must be {' or '.join(_ARCH_SCOPES)}, "
+            f"not {keywords['arch_scope']!r}"
+        )
+    if _switch(keywords, "force_recompile", False) and "--force-recompile" not in flags:
+        flags.append("--force-recompile")
+    asked = any(value for name, value in keywords.items() if name.startswith(_PRINT_IR))
+    print_ir = asked or environment_switch("CATLASS_DSL_PRINT_IR")
+    return CompileOptions(tuple(flags), _cache_dir(keywords), print_ir)

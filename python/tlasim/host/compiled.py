@@ -1,0 +1,187 @@
+"""A compiled kernel, and its launches."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .. import _native, settings
+from .._native import compiler
+from ..errors import TlaError, TlaExecutionError, TlaUnsupportedAbiError, entry_point
+from ..language.operands import known_int
+from ..staging.trace import Generation, warn_at_user
+from .arguments import Arguments, LaunchArgument
+from .compile_options import LAUNCH_KEYWORDS, is_compile_keyword, warn_of_ignored
+from .device import launch_device
+from .result import TlaExecutionResult, write_prints
+
+
+class Artifacts:
+    """What a compilation left, under the names of release 2.1."""
+
+    hivmc_path = None
+
+    def __init__(self, kernel: CompiledKernel) -> None:
+        self.MLIR = kernel.tlair_mlir
+        self.LLVM = kernel.lowered_llvm
+        self.BINARY = kernel.kernel_binary_path
+        self.cache_dir = kernel.cache_dir
+        self.cache_key = kernel.cache_key
+
+
+def _count(name: str, value: object, default: int) -> int:
+    number = default if value is None else known_int(value)
+    if number is None or not 0 <= number < 1 << 62:
+        raise TlaUnsupportedAbiError(f"`{name}` must be a positive int, not {value!r}")
+    return number
+
+
+def launch_values(values: Sequence[Any], args: Sequence[Any] | None) -> Sequence[Any]:
+    """The arguments of a launch, which come either by position or as `args=`."""
+    if args is not None and not isinstance(args, Sequence):
+        raise TlaUnsupportedAbiError(f"`args` must be a tuple or a list, not {args!r}")
+    if values and args:
+        raise TlaUnsupportedAbiError("give a launch's arguments by position or as `args`, not both")
+    return values or args or ()
+
+
+class CompiledKernel:
+    """What `tla.compile` gives. Calling it launches the kernel."""
+
+    def __init__(
+        self,
+        builder: compiler.Builder,
+        compiled: compiler.Compiled,
+        arguments: Arguments,
+        generation: Generation,
+    ) -> None:
+        self._builder = builder
+        self._compiled = compiled
+        self._kernel = compiled.kernel
+        self._arguments = arguments
+        self._generation = generation
+
+    @property
+    def entrypoint(self) -> str:
+        """The kernel's name."""
+        return self._kernel.name
+
+    @property
+    def cache_key(self) -> str:
+        """A digest of everything that the binary depends on."""
+        return self._compiled.cache_key
+
+    @functools.cached_property
+    def kernel_binary_path(self) -> Path:
+        """A kernel.bin of this kernel: the cache's, or else one in a new temporary folder."""
+        if self._compiled.path is not None:
+            return Path(self._compiled.path)
+        import tempfile  # slow to import, and seldom needed
+
+        path = Path(tempfile.mkdtemp(prefix="tlasim-"), "kernel.bin")
+        self.save(path)
+        return path
+
+    @property
+    def cache_dir(self) -> Path:
+        """The folder of `kernel_binary_path`."""
+        return self.kernel_binary_path.parent
+
+    @property
+    def tlair_mlir(self) -> str:
+        """The kernel as it was staged, in the tla dialect."""
+        return self._builder.text()
+
+    @property
+    def lowered_llvm(self) -> str:
+        """The kernel after lowering, which here is in the ascend dialect."""
+        return self._compiled.lowered_text()
+
+    @property
+    def artifacts(self) -> Artifacts:
+        """`MLIR`, `LLVM`, `BINARY` and `cache_dir`, as release 2.1 names them."""
+        return Artifacts(self)
+
+    @entry_point
+    def save(self, path: str | os.PathLike[str], block_num: int | None = None) -> None:
+        """Writes kernel.bin, with `block_num` as the block count for `tla-sim` if it is given."""
+        try:
+            self._kernel.save(
+                path, None if block_num is None else _count("block_num", block_num, 1)
+            )
+        except _native.InputError as error:
+            raise TlaError(str(error)) from error
+
+    @entry_point
+    def launch(
+        self,
+        *launch_args: Any,
+        block_num: int | None = None,
+        args: Sequence[Any] | None = None,
+        **kwargs: Any,
+    ) -> TlaExecutionResult:
+        """Runs the kernel to its end on `block_num` blocks, by default one, under `tlasim.options`.
+
+        Constexpr arguments are left out. `ub=` is the size in bytes of `arch.get_dyn_ub`'s memory.
+        Warnings go to stderr; errors raise a TlaExecutionError that has them as `findings`.
+        """
+        return self._launch(launch_values(launch_args, args), {**kwargs, "block_num": block_num})
+
+    __call__ = launch
+
+    def _block_count(self, keywords: Mapping[str, Any]) -> int:
+        block_num, block_dim = keywords.get("block_num"), keywords.get("block_dim")
+        if block_dim is None:
+            return _count("block_num", block_num, 1)
+        if block_num not in (None, block_dim):
+            raise TlaUnsupportedAbiError("`block_dim` is the older name of `block_num`; give one")
+        if self._generation is Generation.RELEASE_2_1 and block_num is None:
+            warn_at_user("release 2.1 ignores `block_dim` and runs one block; write `block_num`")
+        return _count("block_dim", block_dim, 1)
+
+    def _launch(
+        self, values: Sequence[Any], keywords: Mapping[str, Any], complete: bool = False
+    ) -> TlaExecutionResult:
+        others = {k: v for k, v in keywords.items() if k not in LAUNCH_KEYWORDS}
+        named = {k: v for k, v in others.items() if k in self._arguments.names}
+        warn_of_ignored(
+            "a launch", [k for k in others if not (k in named or is_compile_keyword(k))]
+        )
+        try:
+            run = self._run(self._arguments.bind(values, named, complete), keywords)
+        except (TlaUnsupportedAbiError, _native.ArgumentError) as error:
+            raise TlaUnsupportedAbiError(f"cannot launch `{self.entrypoint}`: {error}") from error
+        except _native.InputError as error:
+            raise TlaExecutionError(f"cannot launch `{self.entrypoint}`: {error}") from error
+        return self._report(run)
+
+    def _run(self, arguments: list[LaunchArgument], keywords: Mapping[str, Any]) -> _native.Result:
+        options = settings.current()
+        return _native.launch(
+            self._kernel,
+            arguments,
+            block_num=self._block_count(keywords),
+            dynamic_ub_bytes=_count("ub", keywords.get("ub"), 0),
+            chip=options.chip,
+            timing_only=options.timing_only,
+            check=options.check,
+            strict=options.strict,
+            threads=options.threads,
+            capture_dir=options.capture,
+        )
+
+    def _report(self, run: _native.Result) -> TlaExecutionResult:
+        write_prints(run)
+        result = TlaExecutionResult(run, self, launch_device())
+        errors = [str(finding) for finding in result.findings if finding.severity == "error"]
+        for finding in result.findings:
+            if finding.severity != "error":
+                print(finding, file=sys.stderr)
+        if errors:
+            report = "\n".join([f"the launch of `{self.entrypoint}` failed", *errors])
+            raise TlaExecutionError(report, result.findings)
+        return result

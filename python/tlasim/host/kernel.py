@@ -1,0 +1,222 @@
+"""The decorators, and the ways from a decorated function to a launch."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NoReturn, TypeVar, cast, overload
+
+from .._native import InputError, compiler
+from ..errors import (
+    TlaCoreAPIError,
+    TlaKernelCompileError,
+    TlaNotSupportedError,
+    TlaUnsupportedAbiError,
+    entry_point,
+)
+from ..language.later import refuse_later
+from ..staging import source
+from ..staging.diagnostics import explain, located
+from ..staging.function import StagedFunction
+from ..staging.trace import Generation, Trace, active_trace, refuse
+from .arguments import Arguments
+from .compile_options import CompileOptions, compile_options, is_compile_keyword, warn_of_ignored
+from .compiled import CompiledKernel, launch_values
+from .dumps import write_dumps
+from .result import TlaExecutionResult
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+
+class TlaJitFunction:
+    """A `@tla.kernel` function. `fn` is the function as it was written."""
+
+    def __init__(self, fn: Callable[..., Any], generation: Generation, auto_sync: bool) -> None:
+        self._staged = StagedFunction(fn, "tla.kernel")
+        functools.update_wrapper(self, fn, updated=())
+        self.fn = fn
+        self._name = fn.__name__
+        self._generation = generation
+        self._auto_sync = auto_sync
+        self._signature = inspect.signature(fn)
+        code = inspect.unwrap(fn).__code__
+        self._place = [(code.co_filename, self._staged.line, self._name)]
+        self._last: compiler.Builder | None = None
+
+    def __get__(self, instance: object, owner: object = None) -> TlaJitFunction:
+        if instance is not None:
+            refuse_later("a kernel as a method")
+        return self
+
+    def _arguments(self, samples: Sequence[Any] | None, named: Mapping[str, Any]) -> Arguments:
+        try:
+            return Arguments(self._signature, samples, named)
+        except TlaUnsupportedAbiError as error:
+            message = located(f"cannot compile `{self._name}`: {error}", self._place)
+            raise TlaUnsupportedAbiError(message) from error
+
+    def _stage(self, arguments: Arguments) -> Trace:
+        builder = compiler.Builder(self._name, self._auto_sync, self._place)
+        trace = Trace(builder, self._generation, sys._getframe())
+        trace.files.add(self._place[0][0])
+        try:
+            with trace.activated():
+                call = arguments.declare(builder)
+                if self._staged.twin()(*call.args, **call.kwargs) is not None:
+                    refuse("a kernel returns nothing; it writes its results into tensors")
+        except Warning:
+            raise
+        except Exception as error:
+            raise TlaCoreAPIError(explain(error, self._place)) from error
+        self._last = builder
+        return trace
+
+    def _compile(self, arguments: Arguments, options: CompileOptions) -> CompiledKernel:
+        trace = self._stage(arguments)
+        sources = {file: source.text_of_file(file) for file in sorted(trace.files)}
+        try:
+            compiled = trace.builder.compile(options.flags, sources, options.cache_dir)
+        except (compiler.CompileError, InputError) as error:
+            raise TlaKernelCompileError(explain(error, self._place)) from error
+        kernel = CompiledKernel(trace.builder, compiled, arguments, self._generation)
+        write_dumps(kernel, options.print_ir)
+        return kernel
+
+    def _named(self, keywords: Mapping[str, Any]) -> dict[str, Any]:
+        parameters = self._signature.parameters
+        return {k: v for k, v in keywords.items() if k in parameters and not is_compile_keyword(k)}
+
+    @entry_point
+    def compile(self, *, type_args: Sequence[Any] | None = None, **kwargs: Any) -> CompiledKernel:
+        """The same as `tla.compile(self, *type_args, **kwargs)`."""
+        named = self._named(kwargs)
+        ignored = [name for name in kwargs if name not in named and not is_compile_keyword(name)]
+        warn_of_ignored("tla.compile", ignored)
+        return self._compile(self._arguments(type_args, named), compile_options(kwargs))
+
+    @entry_point
+    def dump_mlir(self, *, type_args: Sequence[Any] | None = None) -> str:
+        """The kernel in the tla dialect, as `tla-compile` reads it, for these sample arguments."""
+        builder = self._stage(self._arguments(type_args, {})).builder
+        try:
+            return builder.text()
+        except compiler.CompileError as error:
+            raise TlaCoreAPIError(explain(error, self._place)) from error
+
+    @property
+    def mlir(self) -> str:
+        """The text of the latest staging, or else of one without sample arguments."""
+        return self.dump_mlir() if self._last is None else self._last.text()
+
+    def __call__(self, *args: Any, **kwargs: Any) -> KernelLauncher:
+        """Gives a launcher that holds these arguments and keywords. Nothing runs yet."""
+        if active_trace() is not None:
+            refuse(f"a kernel cannot call the kernel `{self._name}`; make that a @tla.jit helper")
+        return KernelLauncher(self, args, kwargs)
+
+
+class KernelLauncher:
+    """What calling a kernel gives: `kernel(a, b, options=...)(block_num=4)` compiles and runs."""
+
+    def __init__(
+        self, kernel: TlaJitFunction, args: Sequence[Any], keywords: Mapping[str, Any]
+    ) -> None:
+        self._kernel, self._args, self._keywords = kernel, args, keywords
+        self._compiled: tuple[object, CompiledKernel] | None = None
+
+    @entry_point
+    def launch(
+        self,
+        *launch_args: Any,
+        type_args: Sequence[Any] | None = None,
+        args: Sequence[Any] | None = None,
+        **kwargs: Any,
+    ) -> TlaExecutionResult:
+        """Launches, after compiling unless the types and options are those of the last time.
+
+        It takes the keywords of `tla.compile` and of a launch, over those of the first call.
+        """
+        keywords = {**self._keywords, **{k: v for k, v in kwargs.items() if v is not None}}
+        values = launch_values(launch_args, keywords.pop("args", None) if args is None else args)
+        if values and self._args:
+            raise TlaUnsupportedAbiError(
+                "this launcher already has its `args`, from the first call"
+            )
+        values = values or self._args
+        samples = keywords.pop("type_args", None) if type_args is None else type_args
+        arguments = self._kernel._arguments(samples or values, self._kernel._named(keywords))
+        options = compile_options(keywords)
+        key = arguments.key(), options
+        if self._compiled is None or self._compiled[0] != key:
+            self._compiled = key, self._kernel._compile(arguments, options)
+        return self._compiled[1]._launch(values, keywords, complete=not samples)
+
+    __call__ = launch
+
+
+def define_kernel(
+    fn: Callable[..., Any] | None,
+    generation: Generation,
+    auto_sync: object,
+    keywords: Mapping[str, Any],
+) -> Any:
+    """The decorator of either generation, with or without parentheses."""
+    for name in keywords:
+        if name == "core_ratio":
+            refuse_later("tla.kernel(core_ratio=)")
+        raise TlaCoreAPIError(f"tla.kernel: unknown keyword `{name}`; it takes only `auto_sync`")
+    if auto_sync not in (None, "v0"):
+        raise TlaCoreAPIError(f'tla.kernel: `auto_sync` must be "v0" or None, not {auto_sync!r}')
+    decorate = functools.partial(TlaJitFunction, generation=generation, auto_sync=bool(auto_sync))
+    return entry_point(decorate) if fn is None else decorate(fn)
+
+
+@overload
+def kernel(fn: Callable[..., Any], /) -> TlaJitFunction: ...
+@overload
+def kernel(*, auto_sync: str | None = None) -> Callable[[Callable[..., Any]], TlaJitFunction]: ...
+@entry_point
+def kernel(fn: Any = None, /, *, auto_sync: str | None = None, **keywords: Any) -> Any:
+    """Makes a function a kernel, in the spelling of release 2.1.
+
+    With `auto_sync="v0"`, the compiler orders the pipes of each core by itself.
+    """
+    return define_kernel(fn, Generation.RELEASE_2_1, auto_sync, keywords)
+
+
+@entry_point
+def jit(fn: _F | None = None) -> _F:
+    """Makes a function a helper that kernels inline, and that may branch and loop at run time."""
+    if fn is None:
+        return cast("_F", jit)
+    staged = StagedFunction(fn, "tla.jit")
+
+    @functools.wraps(fn)
+    def helper(*args: Any, **kwargs: Any) -> Any:
+        return (fn if active_trace() is None else staged.twin())(*args, **kwargs)
+
+    return cast("_F", helper)
+
+
+@entry_point
+def compile(func: TlaJitFunction, *args: Any, **kwargs: Any) -> CompiledKernel:
+    """Compiles a kernel for the types of these sample arguments, and the values of Constexpr ones.
+
+    `options` is a string of `tla-compile`'s flags. `cache`, `cache_dir` and `force_recompile` steer
+    the cache. Unknown keywords draw a warning.
+    """
+    if not isinstance(func, TlaJitFunction):
+        name = getattr(func, "__name__", type(func).__name__)
+        raise TlaCoreAPIError(f"tla.compile: `{name}` is no kernel; decorate it with @tla.kernel")
+    type_args = kwargs.pop("type_args", None)
+    if args and type_args:
+        raise TlaUnsupportedAbiError("tla.compile: give samples by position or as `type_args`")
+    return func.compile(type_args=args or type_args, **kwargs)
+
+
+@entry_point
+def extern(*args: Any, **kwargs: Any) -> NoReturn:
+    """Declares a function written in Ascend C. Not supported yet."""
+    raise TlaNotSupportedError("tla.extern is not supported yet: the simulator cannot run Ascend C")

@@ -1,0 +1,97 @@
+"""What a launch gives back."""
+
+from __future__ import annotations
+
+import os
+import sys
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from .. import _native
+    from .compiled import CompiledKernel
+
+
+@dataclass(frozen=True)
+class Location:
+    """A line of the kernel's source, with its role in a finding and the calls that led to it."""
+
+    file: str
+    line: int
+    function: str
+    text: str
+    note: str = ""
+    callers: tuple[Location, ...] = ()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A fault that a launch found, such as a `race` or a `deadlock`. `str` gives its report."""
+
+    kind: str
+    severity: Literal["warning", "error"]
+    message: str
+    locations: tuple[Location, ...]
+    fix: str
+    count: int
+    _text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self._text
+
+
+def _location(place: _native.FindingLocation) -> Location:
+    callers = tuple(
+        Location(c["file"], c["line"], c["function"], c["text"]) for c in place["callers"]
+    )
+    return Location(
+        place["file"], place["line"], place["function"], place["text"], place["note"], callers
+    )
+
+
+def _finding(found: _native.Finding) -> Finding:
+    return Finding(
+        found["kind"],
+        found["severity"],
+        found["message"],
+        tuple(map(_location, found["locations"])),
+        found["fix"],
+        found["count"],
+        found["text"].rstrip("\n"),
+    )
+
+
+class TlaExecutionResult:
+    """A finished launch: its predicted `time_us` and `cycles` on `chip`, and its `findings`.
+
+    `artifact` is the compiled kernel and `device` the device's number. The vendor's handles are 0.
+    """
+
+    binary_handle = module_handle = function_handle = 0
+
+    def __init__(self, run: _native.Result, artifact: CompiledKernel, device: int) -> None:
+        self.time_us: float = run.time_us
+        self.cycles: int = run.cycles
+        self.chip: str = run.chip
+        self.findings: list[Finding] = [_finding(found) for found in run.findings]
+        self.artifact = artifact
+        self.device = device
+
+    def __repr__(self) -> str:
+        return (
+            f"TlaExecutionResult(time_us={self.time_us:.3f}, cycles={self.cycles}, "
+            f"chip={self.chip!r}, findings={len(self.findings)})"
+        )
+
+
+def write_prints(run: _native.Result) -> None:
+    """Writes scalar prints to descriptor 1 and tensor prints to sys.stdout, as a board does."""
+    for kind, line in run.printed:
+        if kind == "tensor":
+            print(line)
+            continue
+        if sys.stdout is not None:
+            sys.stdout.flush()
+        data = (line + "\n").encode()
+        while data:
+            data = data[os.write(1, data) :]

@@ -1,0 +1,1 @@
+"""The values and operations of the kernel language, which `tlasim.tla` exports."""

@@ -1,0 +1,121 @@
+"""Regions, loop ranges and compile-time conditions."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ..errors import DSLOptimizationWarning
+from ..staging.trace import current_trace, refuse, warn_at_user
+from .handle import Handle, refuse_argument
+from .layouts import Index
+from .operands import index, static_int
+from .scalars import Numeric
+
+if TYPE_CHECKING:
+    from .._native.compiler import Operand
+
+_LONG_UNROLL = 64
+
+
+class Region:
+    """A `with` block of the kernel."""
+
+    def __init__(
+        self, name: str, operands: Sequence[Operand] = (), threads: tuple[int, ...] | None = None
+    ) -> None:
+        self._trace = current_trace("tla." + name.replace("vec_", "vec."))
+        self._name, self._operands, self._threads = name, operands, threads
+        self._scopes_names = name != "mutex_guard"
+
+    def __enter__(self) -> None:
+        attributes = {} if self._threads is None else {"threads": self._threads}
+        self._trace.here().begin_region(self._name, self._operands, attributes)
+        self._outer_threads = self._trace.threads
+        self._trace.threads = self._threads or self._outer_threads
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        self._trace.threads = self._outer_threads
+        if error_type is None:
+            self._trace.here().end_region()
+
+
+class Range:
+    """The bounds of a run-time loop."""
+
+    def __init__(self, start: Operand, stop: Operand, step: Operand) -> None:
+        self._operands = start, stop, step
+
+    def __iter__(self) -> Iterator[Any]:
+        refuse(
+            "tla.range works only at the head of a `for` statement, in a @tla.kernel or @tla.jit "
+            "function whose source can be read; to unroll, use tla.range_constexpr"
+        )
+
+
+def cube() -> Region:
+    """The `with` block that cube cores run."""
+    return Region("cube")
+
+
+def vector() -> Region:
+    """The `with` block that vector cores run. In a kernel with both, each block has two of them."""
+    return Region("vector")
+
+
+def func(*, mode: str = "simd", thread_block_dim: int | Sequence[int] | None = None) -> Region:
+    """A vector function: a `with` block inside `vector()`, which the vector pipe runs as one piece.
+
+    In mode "simd" it works on registers. In mode "simt" it runs once for each of
+    `thread_block_dim` threads, a number or `(x, y, z)`.
+    """
+    call = "tla.vec.func"
+    if str(mode).lower() not in ("simd", "simt"):
+        refuse_argument(call, "mode", '"simd" or "simt"', mode)
+    if (mode.lower() == "simt") != (thread_block_dim is not None):
+        refuse(f'{call}: `thread_block_dim` and mode="simt" go together')
+    if thread_block_dim is None:
+        return Region("vec_func")
+    dims = thread_block_dim if isinstance(thread_block_dim, Sequence) else (thread_block_dim, 1, 1)
+    if len(dims) != 3:
+        refuse_argument(call, "thread_block_dim", "a number or three", thread_block_dim)
+    return Region("vec_func", threads=tuple(static_int(call, "thread_block_dim", d) for d in dims))
+
+
+def _bounds(call: str, start: Any, end: Any, step: Any) -> dict[str, Any]:
+    if end is None and step is not None:
+        refuse(f"{call}: `step` needs `end`")
+    if end is None:
+        start, end = 0, start
+    return {"start": start, "end": end, "step": 1 if step is None else step}
+
+
+def range(start: Index, end: Index | None = None, step: Index | None = None) -> Range:
+    """A run-time loop with the bounds of Python's `range`. Its index is an Int32."""
+    call = "tla.range"
+    current_trace(call)
+    operands = [index(call, name, bound) for name, bound in _bounds(call, start, end, step).items()]
+    if isinstance(operands[2], int) and operands[2] == 0:
+        refuse(f"{call}: `step` cannot be zero")
+    return Range(*operands)
+
+
+def range_constexpr(start: int, end: int | None = None, step: int | None = None) -> builtins.range:
+    """A loop that unrolls while compiling, with an int index. It warns from 64 rounds."""
+    call = "tla.range_constexpr"
+    bounds = [static_int(call, n, bound) for n, bound in _bounds(call, start, end, step).items()]
+    if bounds[2] == 0:
+        refuse(f"{call}: `step` cannot be zero")
+    rounds = builtins.range(*bounds)
+    if len(rounds) >= _LONG_UNROLL:
+        message = f"{call} unrolls {len(rounds)} iterations; tla.range would keep the kernel small"
+        warn_at_user(message, DSLOptimizationWarning)
+    return rounds
+
+
+def const_expr(value: object) -> bool:
+    """The truth of a value that must be known while compiling, for `if` or `while`."""
+    if isinstance(value, Handle) and not (isinstance(value, Numeric) and value._known is not None):
+        refuse_argument("tla.const_expr", "value", "known while compiling", value)
+    return bool(value)

@@ -1,0 +1,82 @@
+"""Finds the source of functions, through linecache so that notebooks work too."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import linecache
+from collections.abc import Iterable, Iterator
+from types import CodeType, FunctionType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .._native.compiler import Frame
+
+
+def text_of_file(file: str) -> str:
+    """The file as Python last read it; empty if there is none."""
+    return "".join(linecache.getlines(file))
+
+
+def lines_of(function: FunctionType) -> list[str]:
+    """The lines of a function's file. Taken when it is defined, they outlive later edits."""
+    file = function.__code__.co_filename
+    linecache.checkcache(file)
+    return linecache.getlines(file, function.__globals__)
+
+
+def _statements(body: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    for node in body:
+        yield node
+        for field in ("body", "orelse", "finalbody", "handlers", "cases"):
+            yield from _statements(getattr(node, field, ()))
+
+
+def _target_names(target: ast.expr) -> list[str]:
+    if isinstance(target, ast.Tuple | ast.List):
+        return [name for item in target.elts for name in _target_names(item)]
+    return [ast.unparse(target)]
+
+
+class _FileIndex:
+    """Where a file's functions and assignments stand."""
+
+    def __init__(self, text: str) -> None:
+        self.functions: dict[tuple[str, int], tuple[int, int]] = {}
+        self.targets: dict[int, ast.expr] = {}
+        try:
+            body = ast.parse(text).body
+        except (SyntaxError, ValueError):
+            return
+        for node in _statements(body):
+            if isinstance(node, ast.FunctionDef):
+                first = min([node.lineno, *(d.lineno for d in node.decorator_list)])
+                self.functions[node.name, first] = (node.lineno, node.end_lineno or node.lineno)
+            elif isinstance(node, ast.Assign | ast.AnnAssign):
+                target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+                for line in range(node.lineno, (node.end_lineno or node.lineno) + 1):
+                    self.targets[line] = target
+
+
+_index = functools.lru_cache(maxsize=32)(_FileIndex)
+
+
+def parse_function(code: CodeType, lines: list[str]) -> ast.FunctionDef | None:
+    """A fresh tree of the function, with its own line numbers and no decorators."""
+    span = _index("".join(lines)).functions.get((code.co_name, code.co_firstlineno))
+    if span is None:
+        return None
+    first, last = span
+    text = "".join(lines[first - 1 : last])
+    head = "\n" * (first - 2) + "if 1:\n" if text[0] in " \t" else "\n" * (first - 1)
+    tree = ast.parse(head + text, code.co_filename)
+    return next(node for node in _statements(tree.body) if isinstance(node, ast.FunctionDef))
+
+
+def assigned_names(frames: Iterable[Frame]) -> list[str]:
+    """The targets of the innermost assignment among these lines."""
+    for file, line, _ in frames:
+        target = _index(text_of_file(file)).targets.get(line)
+        if target is not None:
+            return _target_names(target)
+    return []
