@@ -38,6 +38,11 @@ class _PythonLoop:
 _TAKEN, _SKIPPED = _PythonIf(True), _PythonIf(False)
 
 
+def _is_bound(name: str, scope: Mapping[str, Any]) -> bool:
+    """Whether a name has a value worth keeping, which the throwaway `_` has not."""
+    return name != "_" and name in scope and not isinstance(scope[name], Unbound)
+
+
 class _Construct:
     """A piece of the kernel's own control flow, with the names that it assigns."""
 
@@ -48,11 +53,7 @@ class _Construct:
         self._trace = current_trace()
         self._names = names
         self._line = line
-        self._before = {
-            name: scope[name]
-            for name in names
-            if name in scope and not isinstance(scope[name], Unbound)
-        }
+        self._before = {name: scope[name] for name in names if _is_bound(name, scope)}
 
     def _warn_of_promotion(self, top_level: Names) -> None:
         for name in top_level:
@@ -124,18 +125,20 @@ class _Loop(_Construct):
 
 
 class _ForLoop(_Loop):
-    def begin(self, bounds: language.Range, indices: Names) -> _ForLoop:
+    def begin(self, bounds: language.Range, indices: Names, scope: Mapping[str, Any]) -> _ForLoop:
         merger = self._merge(self._before)
         index, *carried = self._trace.here().begin_for(*bounds._operands, merger.firsts)
         merger.resolve(carried)
         self.items = [wrap(index)]
-        self._indices = indices
+        why = f"is the index of the run-time loop at line {self._line}, and ends with it"
+        self._shadowed = [
+            scope[name] if _is_bound(name, scope) else Unbound(f"`{name}` {why}")
+            for name in indices
+        ]
         return self
 
     def finish(self) -> list[Any]:
-        why = f"is the index of the run-time loop at line {self._line}, and ends with it"
-        indices = [Unbound(f"`{name}` {why}") for name in self._indices]
-        return self._finish(sys._getframe(1).f_locals) + indices
+        return self._finish(sys._getframe(1).f_locals) + self._shadowed
 
 
 class WhileLoop(_Loop):
@@ -206,7 +209,7 @@ def begin_for(items: Any, indices: Names, names: Names, top_level: Names) -> _Py
     caller = sys._getframe(1)
     loop = _ForLoop(names, caller.f_locals, caller.f_lineno)
     loop._warn_of_promotion(top_level)
-    return loop.begin(items, indices)
+    return loop.begin(items, indices, caller.f_locals)
 
 
 def _unrolled_if_known(*bounds: Any) -> Any:

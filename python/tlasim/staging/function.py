@@ -5,6 +5,7 @@ import __future__
 
 import ast
 import inspect
+import re
 import weakref
 from collections.abc import Callable
 from types import CellType, CodeType, FunctionType
@@ -25,8 +26,14 @@ def _inner_code(code: CodeType) -> CodeType:
     return next(constant for constant in code.co_consts if isinstance(constant, CodeType))
 
 
-def _compile(tree: ast.FunctionDef, original: CodeType) -> CodeType:
-    """Compiles the function inside another, whose parameters stand for its closure."""
+def _class_name(qualified: str) -> str:
+    """The innermost class around a function, by which Python mangles its private names."""
+    classes = re.findall(r"(?:^|(?<=\.))(\w+)\.(?!<locals>)", qualified)
+    return classes[-1] if classes else "_"  # which mangles nothing
+
+
+def _compile(tree: ast.FunctionDef, original: CodeType, owner: str) -> CodeType:
+    """Compiles the function inside a method, whose parameters stand for its closure."""
     signature = tree.args
     parameters = [*signature.posonlyargs, *signature.args, *signature.kwonlyargs]
     parameters += filter(None, [signature.vararg, signature.kwarg])
@@ -36,18 +43,19 @@ def _compile(tree: ast.FunctionDef, original: CodeType) -> CodeType:
     tree.name, tree.returns = "_tla_function", None
     rewrite(tree, [parameter.arg for parameter in parameters])
 
-    module = ast.parse(f"def outer({', '.join([*original.co_freevars, *_RUNTIME_CELLS])}): pass")
-    assert isinstance(module.body[0], ast.FunctionDef)
-    module.body[0].body = [tree]
+    closure = ", ".join([*original.co_freevars, *_RUNTIME_CELLS])
+    module: Any = ast.parse(f"class {owner}:\n def outer({closure}): pass")
+    module.body[0].body[0].body = [tree]
     flags = original.co_flags & __future__.annotations.compiler_flag
     code = compile(module, original.co_filename, "exec", flags, dont_inherit=True)
-    return _inner_code(_inner_code(code)).replace(co_name=original.co_name)
+    return _inner_code(_inner_code(_inner_code(code))).replace(co_name=original.co_name)
 
 
-def _rewritten_code(code: CodeType, lines: list[str]) -> CodeType | None:
+def _rewritten_code(function: FunctionType, lines: list[str]) -> CodeType | None:
+    code, owner = function.__code__, _class_name(function.__qualname__)
     if id(code) not in _rewritten:
         tree = source.parse_function(code, lines)
-        _rewritten[id(code)] = None if tree is None else _compile(tree, code)
+        _rewritten[id(code)] = None if tree is None else _compile(tree, code, owner)
         weakref.finalize(code, _rewritten.pop, id(code), None)
     return _rewritten[id(code)]
 
@@ -95,7 +103,7 @@ class StagedFunction:
 
     def _make_twin(self) -> FunctionType:
         function = self._function
-        code = _rewritten_code(function.__code__, self._lines) or function.__code__
+        code = _rewritten_code(function, self._lines) or function.__code__
         cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
         if self._inner is not None:
             # Another decorator stands in between: its wrapper must call the inner twin.
