@@ -38,6 +38,7 @@ def _factory(original: Function) -> Function:
     from_nothing = original.__name__ in _FACTORIES
 
     def create(*args: Any, **kwargs: Any) -> Any:
+        kwargs.pop("pin_memory", None)
         index = npu_index(_requested_device(kwargs) if from_nothing else kwargs.get("device"))
         if index is None:
             return original(*args, **kwargs)
@@ -50,6 +51,7 @@ def _converter(original: Function) -> Function:
     """These may share their argument's memory, but only on the same device."""
 
     def convert(*args: Any, **kwargs: Any) -> Any:
+        kwargs.pop("pin_memory", None)
         if len(args) == 3:
             kwargs["device"] = args[2]
             args = args[:2]
@@ -171,6 +173,8 @@ def patch_torch() -> None:
 
     tensor: Any = torch.Tensor
     tensor.to = to
+    # The device reads any host memory, so pinning is only the copy.
+    tensor.pin_memory = lambda self, device=None: self.clone()
     tensor.npu = _tensor_npu
     tensor.is_npu = property(lambda self: index_of(self) is not None)
     layer: Any = torch.nn.Module
