@@ -63,6 +63,10 @@ template <class Format> struct HalfFormat {
     storeLanes(Format::narrow(values), kHalves, bytes, index);
   }
   HWY_INLINE static Floats round(Floats values) { return Format::widen(Format::narrow(values)); }
+
+private:
+  friend Format;
+  HalfFormat() = default;
 };
 
 struct F16Format : HalfFormat<F16Format> {

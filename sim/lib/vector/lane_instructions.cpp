@@ -79,8 +79,7 @@ public:
     // clang-format off
     switch (command.opcode) {
     case VBroadcast: return broadcast(command.as<op::VBroadcast>());
-    case VSqueeze: return underMask(command);
-    case VReduceMax: case VReduceMin: return underMask(command);
+    case VSqueeze: case VReduceMax: case VReduceMin: return underMask(command);
     case VReduceAdd: return sum(command.as<op::VReduceAdd>());
     case VInterleave: return pair(Move::Interleave, command.as<op::VInterleave>());
     case VDeinterleave: return pair(Move::Deinterleave, command.as<op::VInterleave>());
