@@ -43,7 +43,7 @@ public:
   /// Whether a handler has raised, which `rethrow` then passes on.
   bool raised() {
     // Taking the GIL from a busy thread costs milliseconds.
-    if (error || Clock::now() < nextCheck)
+    if (!onMainThread || error || Clock::now() < nextCheck)
       return error.has_value();
     py::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0)
@@ -61,6 +61,10 @@ private:
   using Clock = std::chrono::steady_clock;
   static constexpr std::chrono::milliseconds kInterval{40};
 
+  /// Python runs handlers on no other thread.
+  bool onMainThread =
+      py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>() ==
+      PyThread_get_thread_ident();
   Clock::time_point nextCheck = Clock::now() + kInterval;
   std::optional<py::error_already_set> error;
 };
