@@ -23,14 +23,11 @@ Pipe::Pipe(const sc_core::sc_module_name &name, Core &core, isa::Pipe kind)
       core(core), kind(kind),
       depth(kind == isa::Pipe::S ? 1 : core.run.chip.queueDepth[static_cast<size_t>(kind)]) {}
 
-void Pipe::push(Operation &operation) {
+void Pipe::push(const Operation &operation) {
   places.resize(depth);
   if (count == 0 && !isActive)
     wakeAt(std::max(freeAt, operation.dispatchedAt));
-  Operation &place = places[wrap(head + count++)].operation;
-  std::vector<int64_t> spare = std::move(place.rest);
-  place = std::move(operation);
-  operation.rest = std::move(spare);
+  places[wrap(head + count++)].operation = operation;
 }
 
 void Pipe::activate() {

@@ -18,8 +18,7 @@ public:
   bool isFull() const { return count == depth; }
   /// When the place that push() will fill came free.
   Cycle placeFreeAt() const { return places.empty() ? 0 : places[wrap(head + count)].leftAt; }
-  /// Takes the operation, and leaves a spare one in its stead.
-  void push(Operation &operation);
+  void push(const Operation &operation);
 
   /// The instruction that it is to start next, or null.
   const Operation *front() const { return count == 0 ? nullptr : &places[head].operation; }
