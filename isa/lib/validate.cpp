@@ -226,8 +226,7 @@ private:
     auto copy = command.as<op::CopyL0CToGm>();
     require(fixpipeConverts(copy.to, copy.from, copy.quant != Quant::none),
             "cannot convert {} to {} this way", nameOf(copy.from), nameOf(copy.to));
-    require(copy.unitFlag == 0 || copy.unitFlag == 2 || copy.unitFlag == 3,
-            "the unit flag must be 0, 2 or 3");
+    require(isUnitFlag(copy.unitFlag), "the unit flag must be 0, 2 or 3");
     if (command.opcode == Opcode::CopyL0CToGm)
       checkAtomic(copy.atomic, copy.to);
   }

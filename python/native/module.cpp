@@ -30,7 +30,5 @@ PYBIND11_MODULE(_native, module) {
   bindIsa(module);
   bindLaunch(module);
   bindDlpack(module);
-#ifdef TLASIM_HAS_COMPILER
   bindCompiler(module);
-#endif
 }

@@ -55,6 +55,6 @@ def Flow_WhileOp : Flow_Op<"while", [HasParent<"LoopOp">]> {
 
 def Flow_YieldOp : Flow_Op<"yield", [Pure, Terminator, ParentOneOf<["IfOp", "ForOp", "LoopOp"]>]> {
   let arguments = (ins Variadic<AnyType>:$values);
-  let builders = [OpBuilder<(ins), [{}]>];
+  let builders = [OpBuilder<(ins), "build($_builder, $_state, ::mlir::ValueRange());">];
   let assemblyFormat = "($values^ `:` type($values))? attr-dict";
 }

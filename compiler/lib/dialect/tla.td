@@ -95,7 +95,7 @@ def Tla_TensorPtrOp : Tla_PureOp<"tensor_ptr", "Anywhere", (ins Tla_Tensor:$tens
   let summary = "the pointer that the tensor's coord counts from";
 }
 
-def Tla_ExtentOp : Tla_PureOp<"extent", "Anywhere", (ins Tla_Tensor:$tensor, StrAttr:$field, Number:$index)> {
+def Tla_ExtentOp : Tla_PureOp<"extent", "Anywhere", (ins Tla_Tensor:$tensor, IsaEnumAttr<"LayoutField">:$field, Number:$index)> {
   let summary = "one number of the layout's shape, stride, origin or coord, as an Int32";
 }
 
@@ -173,7 +173,7 @@ def Tla_CrossSetOp : Tla_CrossFlagUse<"cross_core_set_flag">;
 def Tla_CrossWaitOp : Tla_CrossFlagUse<"cross_core_wait_flag">;
 
 def Tla_SyncThreadsOp : Tla_Action<"sync_threads", "Simt", (ins), ";">;
-def Tla_LocalMemBarOp : Tla_Action<"local_mem_bar", "Function",
+def Tla_LocalMemBarOp : Tla_Action<"local_mem_bar", "Simd",
     (ins IsaEnumAttr<"AccessClass">:$earlier, IsaEnumAttr<"AccessClass">:$later)>;
 
 // Registers. `bits`, where given, is the element width that the distribution's name promises.

@@ -35,6 +35,13 @@ template <class Index> struct BasicLayout {
 
 using Layout = BasicLayout<int64_t>;
 
+TLASIM_ENUM(LayoutField, shape, stride, origin, coord)
+
+/// Indexed by LayoutField.
+template <class Index>
+constexpr std::array kLayoutFields{&BasicLayout<Index>::shape, &BasicLayout<Index>::stride,
+                                   &BasicLayout<Index>::origin, &BasicLayout<Index>::coord};
+
 /// Rows and columns of one fractal of a layout that is not linear.
 constexpr std::array<int64_t, 2> fractalShape(LayoutTag tag, DType type) {
   using enum LayoutTag;

@@ -24,6 +24,7 @@ bool fixpipeConverts(DType to, DType from, bool scaled);
 /// Whether the pair is one of the twelve kinds of `mem_bar`.
 bool isMemoryBarrier(AccessClass earlier, AccessClass later);
 
+constexpr bool isUnitFlag(int64_t value) { return value == 0 || value == 2 || value == 3; }
 constexpr bool isCrossFlagMode(int64_t mode) { return (mode >= 0 && mode <= 2) || mode == 4; }
 
 constexpr bool isThreadBlock(const std::array<int64_t, 3> &threads) {

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "isa/types.h"
+
+#include <boost/program_options/options_description.hpp>
+#include <boost/program_options/variables_map.hpp>
+
+#include <string>
+#include <vector>
+
+namespace tlasim::compiler {
+
+struct Options {
+  isa::Arch arch = isa::Arch::dav3510;
+  bool reserveRuntimeUb = true;
+  bool reserveStackUb = true;
+};
+
+/// Adds the flags that tla-compile and Python's `options=` share.
+void describeOptions(boost::program_options::options_description &description);
+
+/// Throws InputError for a value that is not supported.
+Options readOptions(const boost::program_options::variables_map &given);
+Options parseOptions(const std::vector<std::string> &flags);
+
+} // namespace tlasim::compiler

@@ -1,0 +1,52 @@
+#include "compiler/options.h"
+
+#include "support/error.h"
+
+#include <boost/program_options/parsers.hpp>
+#include <boost/program_options/value_semantic.hpp>
+
+namespace tlasim::compiler {
+
+namespace po = boost::program_options;
+
+void describeOptions(po::options_description &description) {
+  auto add = description.add_options();
+  add("npu-arch", po::value<std::string>()->value_name("N"), "the target: 3510 (Ascend 950)");
+  add("cce-disable-asc-reserved-ubuf", "use the UB that the vendor's runtime keeps by default");
+  add("cce-disable-vf-stack-reserved-ubuf", "use the UB that is kept for spilled registers");
+}
+
+Options readOptions(const po::variables_map &given) {
+  Options options;
+  if (given.contains("npu-arch")) {
+    std::string_view number = given["npu-arch"].as<std::string>();
+    number.remove_prefix(number.starts_with("dav-") ? 4 : 0);
+    std::optional<isa::Arch> arch = parseEnum<isa::Arch>(fmt::format("dav{}", number));
+    if (!arch)
+      throw InputError("--npu-arch {} is not supported; expected 3510", number);
+    options.arch = *arch;
+  }
+  options.reserveRuntimeUb = !given.contains("cce-disable-asc-reserved-ubuf");
+  options.reserveStackUb = !given.contains("cce-disable-vf-stack-reserved-ubuf");
+  return options;
+}
+
+Options parseOptions(const std::vector<std::string> &flags) {
+  po::options_description description;
+  describeOptions(description);
+  po::variables_map given;
+  try {
+    int style = po::command_line_style::default_style & ~po::command_line_style::allow_guessing;
+    po::parsed_options parsed =
+        po::command_line_parser(flags).options(description).style(style).run();
+    for (const po::option &option : parsed.options)
+      if (option.position_key >= 0)
+        throw po::unknown_option(option.original_tokens.front());
+    po::store(parsed, given);
+  } catch (const po::error &error) {
+    throw InputError("{}", error.what());
+  }
+  return readOptions(given);
+}
+
+} // namespace tlasim::compiler

@@ -1,0 +1,103 @@
+#include "driver/session.h"
+
+#include "dialect/tla.h"
+#include "encoding/encode.h"
+#include "passes/passes.h"
+
+#include <mlir/Parser/Parser.h>
+#include <mlir/Pass/Pass.h>
+#include <mlir/Pass/PassInstrumentation.h>
+
+namespace tlasim::compiler {
+
+using namespace mlir;
+
+namespace {
+
+std::string formatRemarks(const Remark &fault, const std::vector<Remark> &notes) {
+  auto place = [](const Remark &remark) {
+    return remark.frames.empty()
+               ? ""
+               : fmt::format("{}:{}: ", remark.frames[0].file, remark.frames[0].line);
+  };
+  std::string text = place(fault) + fault.message;
+  for (const Remark &note : notes)
+    text += "\n" + place(note) + "note: " + note.message;
+  return text;
+}
+
+class DumpAfterEachPass : public PassInstrumentation {
+public:
+  explicit DumpAfterEachPass(std::vector<std::pair<std::string, std::string>> &dumps)
+      : dumps(dumps) {}
+
+  void runAfterPass(Pass *pass, Operation *op) override {
+    dumps.emplace_back(pass->getArgument(), printWithLocations(op));
+  }
+
+private:
+  std::vector<std::pair<std::string, std::string>> &dumps;
+};
+
+} // namespace
+
+CompileError::CompileError(Remark fault, std::vector<Remark> notes)
+    : Error(ExitStatus::KernelAtFault, formatRemarks(fault, notes)), fault(std::move(fault)),
+      notes(std::move(notes)) {}
+
+Session::Session() : context(dialects(), MLIRContext::Threading::DISABLED) {
+  context.loadAllAvailableDialects();
+  context.printOpOnDiagnostic(false);
+  context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) {
+    remarks.push_back({diagnostic.str(), framesOf(diagnostic.getLocation())});
+    for (const Diagnostic &note : diagnostic.getNotes())
+      remarks.push_back({note.str(), framesOf(note.getLocation())});
+  });
+}
+
+void Session::check(LogicalResult result) {
+  if (succeeded(result))
+    return;
+  std::vector<Remark> reported = std::exchange(remarks, {});
+  reported.resize(std::max<size_t>(reported.size(), 1), {"the kernel does not compile"});
+  throw CompileError(reported.front(), {reported.begin() + 1, reported.end()});
+}
+
+isa::Kernel Session::compile(ModuleOp module, const Options &options, const Sources &sources) {
+  PassManager manager(&context);
+  buildPipeline(manager, options);
+  check(manager.run(module));
+  return encode(*module.getOps<ascend::KernelOp>().begin(), options.arch, sources);
+}
+
+std::vector<std::pair<std::string, std::string>> Session::dumpPasses(ModuleOp module,
+                                                                     const Options &options) {
+  std::vector<std::pair<std::string, std::string>> dumps;
+  PassManager manager(&context);
+  manager.addInstrumentation(std::make_unique<DumpAfterEachPass>(dumps));
+  buildPipeline(manager, options);
+  check(manager.run(module));
+  return dumps;
+}
+
+std::string printWithLocations(Operation *op) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  op->print(stream, OpPrintingFlags().enableDebugInfo().assumeVerified());
+  return text;
+}
+
+isa::Kernel compileText(const std::string &text, const std::string &fileName,
+                        const Options &options) {
+  Session session;
+  StringRef content = text;
+  content.consume_front("\xEF\xBB\xBF");
+  OwningOpRef<ModuleOp> module = parseSourceString<ModuleOp>(content, &session.context, fileName);
+  session.check(success(static_cast<bool>(module)));
+  Block &body = *module->getBody();
+  if (!llvm::hasSingleElement(body) || !mlir::isa<tla::KernelOp>(body.front()))
+    throw CompileError({"expected one tla.kernel, and nothing else", {{fileName, 1}}}, {});
+  return session.compile(*module, options, {{fileName, text}});
+}
+
+} // namespace tlasim::compiler

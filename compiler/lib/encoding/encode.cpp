@@ -1,0 +1,81 @@
+#include "encoding/encode.h"
+
+#include "dialect/tla.h"
+
+namespace tlasim::compiler {
+
+using namespace mlir;
+
+namespace {
+
+isa::Argument encodeArgument(ascend::ArgumentOp op) {
+  isa::Argument argument{op.getName().str()};
+  if (auto tensor = dyn_cast<tla::TensorType>(op.getType())) {
+    argument.isTensor = true;
+    argument.type = tensor.getDtype();
+    argument.readOnly = op.getReadOnly();
+    argument.layout = tensor.getLayout();
+  } else {
+    argument.type = tla::scalarDType(op.getType()).value();
+  }
+  readSample(op.getSample(), argument);
+  return argument;
+}
+
+isa::SyncName encodeSyncName(ascend::SyncNameOp op, LineTable &lines) {
+  isa::SyncName name{
+      op.getName().str(),    isa::SyncKind::mutex, {}, {}, static_cast<int32_t>(op.getId()),
+      lines.add(op.getLoc())};
+  if (auto flag = dyn_cast<tla::FlagType>(op.getType())) {
+    name.kind = isa::SyncKind::flag;
+    name.from = flag.getFrom();
+    name.to = flag.getTo();
+  } else if (mlir::isa<tla::CrossFlagType>(op.getType())) {
+    name.kind = isa::SyncKind::cross_flag;
+  }
+  return name;
+}
+
+} // namespace
+
+void readSample(DictionaryAttr entry, isa::Argument &argument) {
+  auto typeEntry = entry.getAs<TypeAttr>("sample_type");
+  auto type = typeEntry ? dyn_cast<tla::TensorType>(typeEntry.getValue()) : nullptr;
+  auto shape = entry.getAs<DenseI64ArrayAttr>("sample_shape");
+  auto data = entry.getAs<StringAttr>("sample_data");
+  bool isStatic = llvm::none_of(isa::kLayoutFields<int64_t>, [&](auto field) {
+    return llvm::is_contained(argument.layout.*field, isa::kDynamic);
+  });
+  argument.sampleLayout = type ? type.getLayout() : isStatic ? argument.layout : isa::Layout();
+  argument.sampleShape = shape ? shape.asArrayRef().vec() : std::vector<int64_t>();
+  argument.sampleData = data ? data.str() : "";
+}
+
+isa::Kernel encode(ascend::KernelOp source, isa::Arch arch, const Sources &sources) {
+  isa::Kernel kernel{source.getName().str(), arch};
+  LineTable lines(kernel, sources);
+  for (Operation &entry : source.getOps()) {
+    if (auto argument = dyn_cast<ascend::ArgumentOp>(entry))
+      kernel.arguments.push_back(encodeArgument(argument));
+    else if (auto allocation = dyn_cast<ascend::AllocationOp>(entry))
+      kernel.allocations.push_back({allocation.getName().str(),
+                                    parseEnum<isa::Memory>(allocation.getMemory()).value(),
+                                    static_cast<int64_t>(allocation.getAddress().value()),
+                                    static_cast<int64_t>(allocation.getBytes()),
+                                    allocation.getSizedAtLaunch(), lines.add(entry.getLoc())});
+    else if (auto name = dyn_cast<ascend::SyncNameOp>(entry))
+      kernel.syncNames.push_back(encodeSyncName(name, lines));
+    else if (auto text = dyn_cast<ascend::TextOp>(entry))
+      kernel.texts.push_back(text.getName().str());
+    else if (auto function = dyn_cast<ascend::FunctionOp>(entry))
+      kernel.functions.push_back(encodeFunction(function, lines));
+  }
+  try {
+    isa::validate(kernel);
+  } catch (const InputError &error) {
+    throw CompileError({error.what(), framesOf(source.getLoc())}, {});
+  }
+  return kernel;
+}
+
+} // namespace tlasim::compiler

@@ -1,0 +1,89 @@
+#include "dialect/ascend.h"
+#include "dialect/tla.h"
+#include "passes/passes.h"
+
+#include <mlir/Transforms/Passes.h>
+
+namespace tlasim::compiler {
+
+using namespace mlir;
+
+namespace {
+
+struct PassInfo {
+  StringLiteral name;
+  StringLiteral description;
+  LogicalResult (*run)(ModuleOp, const Options &);
+};
+
+constexpr PassInfo kLower{"tla-to-ascend", "split a kernel by core, and lower it to instructions",
+                          lowerToAscend};
+constexpr PassInfo kPrune{"flow-prune", "drop unchanged and unused carried values, and dead code",
+                          pruneFlow};
+constexpr PassInfo kHoist{"flow-hoist", "move invariant arithmetic out of loops", hoistInvariants};
+constexpr PassInfo kOutline{"ascend-outline", "make each vector function a call", outlineFunctions};
+constexpr PassInfo kPlan{"ascend-plan-memory", "give each allocation its address", planMemory};
+
+class ListedPass : public PassWrapper<ListedPass, OperationPass<ModuleOp>> {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ListedPass)
+
+  ListedPass(const PassInfo &info, const compiler::Options &options)
+      : info(info), options(options) {}
+
+  StringRef getName() const override { return info.name; }
+  StringRef getArgument() const override { return info.name; }
+  StringRef getDescription() const override { return info.description; }
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    dialects().appendTo(registry);
+  }
+
+  void runOnOperation() override {
+    if (failed(info.run(getOperation(), options)))
+      signalPassFailure();
+  }
+
+private:
+  PassInfo info;
+  compiler::Options options;
+};
+
+} // namespace
+
+const DialectRegistry &dialects() {
+  static const DialectRegistry registry = [] {
+    DialectRegistry all;
+    all.insert<flow::FlowDialect, tla::TlaDialect, ascend::AscendDialect>();
+    return all;
+  }();
+  return registry;
+}
+
+void buildPipeline(OpPassManager &manager, const Options &options) {
+  auto add = [&](const PassInfo &info) {
+    manager.addPass(std::make_unique<ListedPass>(info, options));
+  };
+  GreedyRewriteConfig folding;
+  folding.useTopDownTraversal = true;
+  folding.enableRegionSimplification = GreedySimplifyRegionLevel::Disabled;
+  add(kLower);
+  add(kPrune);
+  manager.addPass(createCanonicalizerPass(folding));
+  add(kHoist);
+  manager.addPass(createCSEPass());
+  add(kPrune);
+  add(kOutline);
+  add(kPlan);
+}
+
+void registerPasses() {
+  for (const PassInfo *info : {&kLower, &kPrune, &kHoist, &kOutline, &kPlan})
+    registerPass([info] { return std::make_unique<ListedPass>(*info, Options()); });
+  registerCanonicalizerPass();
+  registerCSEPass();
+  PassPipelineRegistration<>("tla-pipeline", "all that tla-compile runs",
+                             [](OpPassManager &manager) { buildPipeline(manager, Options()); });
+}
+
+} // namespace tlasim::compiler
