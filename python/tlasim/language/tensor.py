@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Generic, Literal, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, NoReturn, TypeVar
 
 from ..staging.trace import emit, not_in_2_1, refuse
 from . import transfers
@@ -194,5 +194,10 @@ class TypedTensor:
         return Tensor
 
 
-class Constexpr(Generic[_T]):
-    """Annotates a parameter or a field whose value is fixed by compiling, and omitted at launch."""
+if TYPE_CHECKING:
+    # To a type checker, a `Constexpr[int]` is an int.
+    Constexpr = Annotated[_T, "Constexpr"]
+else:
+
+    class Constexpr(Generic[_T]):
+        """Annotates a parameter or a field that is fixed by compiling, and omitted at launch."""
