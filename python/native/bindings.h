@@ -33,7 +33,7 @@ inline uint64_t lowBits(pybind11::handle number) {
 /// For text from files and kernels, which need not be UTF-8.
 inline pybind11::str lenientText(std::string_view text) {
   return pybind11::reinterpret_steal<pybind11::str>(
-      PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+      PyUnicode_DecodeUTF8(text.data(), text.size(), "replace"));
 }
 
 } // namespace tlasim::python
