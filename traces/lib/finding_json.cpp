@@ -20,6 +20,11 @@ Json locationToJson(const FindingLocation &location) {
   json["callers"] = Json::array();
   for (const SourceLine &caller : location.callers)
     json["callers"].push_back(lineToJson(caller));
+  if (!location.core.empty())
+    json.update({{"core", location.core},
+                 {"pipe", location.pipe},
+                 {"block", location.block},
+                 {"iterations", location.iterations}});
   return json;
 }
 
@@ -29,9 +34,12 @@ Json toJson(const Finding &finding) {
   Json locations = Json::array();
   for (const FindingLocation &location : finding.locations)
     locations.push_back(locationToJson(location));
-  return {{"kind", nameOf(finding.kind)}, {"severity", nameOf(finding.severity)},
-          {"message", finding.message},   {"locations", locations},
-          {"fix", finding.fix},           {"count", finding.count}};
+  Json json = {{"kind", nameOf(finding.kind)}, {"severity", nameOf(finding.severity)},
+               {"message", finding.message},   {"locations", locations},
+               {"fix", finding.fix},           {"count", finding.count}};
+  if (!finding.buffer.empty())
+    json.update({{"buffer", finding.buffer}, {"bytes", {finding.firstByte, finding.endByte}}});
+  return json;
 }
 
 } // namespace tlasim::traces

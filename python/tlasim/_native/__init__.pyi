@@ -164,11 +164,21 @@ class SourceLine(TypedDict):
     function: str
     text: str
 
-class FindingLocation(SourceLine):
+class _Occasion(TypedDict, total=False):
+    core: str
+    pipe: str
+    block: int
+    iterations: list[int]
+
+class _Buffer(TypedDict, total=False):
+    buffer: str
+    bytes: list[int]
+
+class FindingLocation(SourceLine, _Occasion):
     note: str
     callers: list[SourceLine]
 
-class Finding(TypedDict):
+class Finding(_Buffer):
     """As `tla-sim --json` gives it, and `text` as it prints it."""
 
     kind: str

@@ -14,7 +14,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Location:
-    """A line of the kernel's source, with its role in a finding and the calls that led to it."""
+    """A line of the kernel's source, with its role in a finding and the calls that led to it.
+
+    If the line ran, `core`, `pipe` and `block` say where, and `iterations` counts the loops around
+    it, outermost first.
+    """
 
     file: str
     line: int
@@ -22,11 +26,18 @@ class Location:
     text: str
     note: str = ""
     callers: tuple[Location, ...] = ()
+    core: str | None = None
+    pipe: str | None = None
+    block: int | None = None
+    iterations: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A fault that a launch found, such as a `race` or a `deadlock`. `str` gives its report."""
+    """A fault that a launch found, such as a `race` or a `deadlock`. `str` gives its report.
+
+    `buffer` names the tensor or allocation in question, if any, and `bytes` the range in it.
+    """
 
     kind: str
     severity: Literal["warning", "error"]
@@ -34,6 +45,8 @@ class Finding:
     locations: tuple[Location, ...]
     fix: str
     count: int
+    buffer: str | None
+    bytes: range | None
     _text: str = field(repr=False)
 
     def __str__(self) -> str:
@@ -45,7 +58,16 @@ def _location(place: _native.FindingLocation) -> Location:
         Location(c["file"], c["line"], c["function"], c["text"]) for c in place["callers"]
     )
     return Location(
-        place["file"], place["line"], place["function"], place["text"], place["note"], callers
+        place["file"],
+        place["line"],
+        place["function"],
+        place["text"],
+        place["note"],
+        callers,
+        place.get("core"),
+        place.get("pipe"),
+        place.get("block"),
+        tuple(place.get("iterations", ())),
     )
 
 
@@ -57,6 +79,8 @@ def _finding(found: _native.Finding) -> Finding:
         tuple(map(_location, found["locations"])),
         found["fix"],
         found["count"],
+        found.get("buffer"),
+        range(*found["bytes"]) if "bytes" in found else None,
         found["text"].rstrip("\n"),
     )
 

@@ -1,7 +1,5 @@
 #include "chip/core.h"
 
-#include <fmt/core.h>
-
 namespace tlasim::sim {
 
 Core::Core(const sc_core::sc_module_name &name, CoreId id, Run &run, SharedParts shared)
@@ -31,14 +29,20 @@ void Core::printText(int64_t text, std::span<const int64_t> values) {
   record.values.assign(values.begin(), values.end());
 }
 
-void Core::halt(const Fault &fault, isa::LocationId location, isa::Pipe pipe) const {
-  std::string place = fmt::format("on {} of {}, in block {}", nameOf(pipe), id.name(), block.block);
-  traces::Finding finding{.kind = fault.kind, .message = fault.what()};
-  bool hasOwn = fault.location != isa::kNoLocation;
-  finding.locations.push_back(locate(run.kernel, hasOwn ? fault.location : location, place));
-  if (hasOwn && pipe == isa::Pipe::V && fault.location != location)
-    finding.locations.push_back(locate(run.kernel, location, "in this vector function"));
-  throw Halt(std::move(finding));
+void Core::report(const Fault &fault, isa::LocationId location, const Occasion &occasion) const {
+  isa::LocationId line = fault.location != isa::kNoLocation ? fault.location : location;
+  traces::Finding *finding = run.findings.reportFault({.kind = fault.kind, .first = line});
+  if (finding == nullptr)
+    return;
+  finding->message = fault.what();
+  finding->locations.push_back(run.findings.locate(line, "", occasion));
+  if (occasion.pipe == isa::Pipe::V && line != location)
+    finding->locations.push_back(run.findings.locate(location, "in this vector function"));
+}
+
+void Core::halt(const Fault &fault, isa::LocationId location, const Occasion &occasion) const {
+  report(fault, location, occasion);
+  throw Halt();
 }
 
 } // namespace tlasim::sim

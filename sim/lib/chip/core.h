@@ -25,8 +25,11 @@ public:
 
   PrintRecord &newPrintRecord();
   void printText(int64_t text, std::span<const int64_t> values);
-  /// Ends the run with a finding at the fault's own location, or else at `location`.
-  [[noreturn]] void halt(const Fault &fault, isa::LocationId location, isa::Pipe pipe) const;
+  /// Makes a finding at the fault's own location, or else at `location`.
+  void report(const Fault &fault, isa::LocationId location, const Occasion &occasion) const;
+  /// The same, and ends the run.
+  [[noreturn]] void halt(const Fault &fault, isa::LocationId location,
+                         const Occasion &occasion) const;
 
   const CoreId id;
   Run &run;

@@ -101,7 +101,7 @@ traces::Finding describeDeadlock(const Run &run, std::span<const Core *const> co
                                    nameOf(wait.operation->pipe), wait.firstCore.name());
     if (wait.cores > 1)
       note += fmt::format(" and {} more", wait.cores - 1);
-    finding.locations.push_back(locate(run.kernel, wait.operation->location, note));
+    finding.locations.push_back(run.findings.locate(wait.operation->location, note));
   }
   if (run.launch.blockCount > run.placement.seats &&
       std::ranges::any_of(waits, isBarrierOfAllBlocks))

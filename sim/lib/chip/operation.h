@@ -31,6 +31,18 @@ struct CoreId {
   std::string name() const { return (isCube() ? "AIC " : "AIV ") + std::to_string(index()); }
 };
 
+/// Where and when an instruction ran, as a finding names it.
+struct Occasion {
+  CoreId core;
+  isa::Pipe pipe{};
+  int32_t block = 0;
+  /// The index of its header in the core's program.
+  uint32_t innermostLoop = 0;
+  /// The innermost `depth` loops, outermost first. Each counts from 0.
+  int32_t depth = 0;
+  std::array<uint32_t, 6> iterations{};
+};
+
 /// One instruction on its way from the scalar unit through a pipe.
 struct Operation {
   isa::LocationId location = isa::kNoLocation;
@@ -43,6 +55,7 @@ struct Operation {
   /// The REST operands. For a `lock`, its ticket.
   std::vector<int64_t> rest;
   isa::Command command;
+  Occasion occasion;
 };
 
 struct Timing {

@@ -43,7 +43,7 @@ void Pipe::activate() {
     try {
       timing = operation.isSync ? synchronise(operation, ready) : work(operation, ready);
     } catch (const Fault &fault) {
-      core.halt(fault, operation.location, kind);
+      core.halt(fault, operation.location, operation.occasion);
     }
     if (!timing)
       break;

@@ -50,18 +50,4 @@ void Run::noteSteering(const Box *source) {
       holdsWhatWasGiven ? launch.arguments[source->start.owner()].invented : hasInventedData;
 }
 
-traces::FindingLocation locate(const isa::Kernel &kernel, isa::LocationId id, std::string note) {
-  auto lineOf = [&](isa::LocationId at) -> traces::SourceLine {
-    const isa::Location &location = kernel.locations[at];
-    return {kernel.sources[location.file].path, location.line, location.function,
-            std::string(kernel.sourceLine(at))};
-  };
-  if (id == isa::kNoLocation)
-    return {{}, std::move(note)};
-  traces::FindingLocation found{lineOf(id), std::move(note)};
-  while ((id = kernel.locations[id].caller) != isa::kNoLocation)
-    found.callers.push_back(lineOf(id));
-  return found;
-}
-
 } // namespace tlasim::sim

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "check/finding_log.h"
 #include "chip/address_check.h"
 #include "chip/data_path.h"
 #include "sim/fault.h"
@@ -26,12 +27,8 @@ struct Program {
   std::vector<bool> steering;
 };
 
-/// Ends a run at a fault of the kernel.
-struct Halt : std::exception {
-  explicit Halt(traces::Finding finding) : finding(std::move(finding)) {}
-
-  traces::Finding finding;
-};
+/// Ends a run at a fault of the kernel, which has been reported.
+struct Halt : std::exception {};
 
 enum class Values : uint8_t { None, OnCopies, InPlace };
 
@@ -48,6 +45,7 @@ struct Run {
   const models::Chip &chip;
   const Launch &launch;
   const std::function<void()> poll;
+  FindingLog findings{kernel};
   const Placement placement;
   const AddressCheck addresses;
   const Memories memories;
@@ -61,8 +59,5 @@ private:
   bool hasInventedData;
   std::optional<Program> cube, vector;
 };
-
-/// A line of the kernel, with its text and callers.
-traces::FindingLocation locate(const isa::Kernel &kernel, isa::LocationId id, std::string note);
 
 } // namespace tlasim::sim

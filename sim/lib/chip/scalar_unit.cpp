@@ -22,6 +22,16 @@ int64_t readElement(const std::byte *first, isa::DType type, int64_t index) {
   return isa::toRegister(type, bits >> bit % 8);
 }
 
+Occasion occasionOf(const Core &core, isa::Pipe pipe,
+                    std::span<const Interpreter::ActiveLoop> loops) {
+  Occasion occasion{core.id, pipe, static_cast<int32_t>(core.block.block)};
+  for (const auto &loop : loops.last(std::min(loops.size(), occasion.iterations.size()))) {
+    occasion.innermostLoop = loop.header;
+    occasion.iterations[occasion.depth++] = static_cast<uint32_t>(loop.iteration);
+  }
+  return occasion;
+}
+
 } // namespace
 
 void ScalarUnit::start(std::unique_ptr<InstructionSource> instructions, Cycle time) {
@@ -76,10 +86,11 @@ void ScalarUnit::fetch() {
     next.pipe = next.command.pipe();
     if (next.pipe == isa::Pipe::ALL)
       next.pipe = isa::Pipe::S;
+    next.occasion = occasionOf(core, next.pipe, source->loops());
     if (next.isSync)
       core.sync.dispatch(next);
   } catch (const Fault &fault) {
-    core.halt(fault, next.location, isa::Pipe::S);
+    core.halt(fault, next.location, occasionOf(core, isa::Pipe::S, source->loops()));
   }
   int64_t before = std::exchange(executed, source->executed() + (sourceEnded ? 1 : 0));
   cyclesOfNext = (executed - before) * core.run.chip.scalar.instructionCycles;

@@ -87,9 +87,9 @@ void runChip(Run &run, Poller &poller) {
   try {
     session.run();
     if (!chip.hasFinished() && !chip.cores().empty())
-      result.findings.push_back(describeDeadlock(run, chip.cores()));
-  } catch (const Halt &halt) {
-    result.findings.push_back(halt.finding);
+      *run.findings.reportFault({traces::FindingKind::deadlock}) =
+          describeDeadlock(run, chip.cores());
+  } catch (const Halt &) { // NOLINT(bugprone-empty-catch): the log has the fault
   }
   result.cycles = chip.lastCycle();
   result.timeUs = result.cycles / run.chip.clockMhz;
@@ -108,6 +108,7 @@ Result simulate(const isa::Kernel &kernel, const models::Chip &chip, const Launc
     Run run(kernel, chip, launch, options.threads, values, poller);
     runChip(run, poller);
     run.data.finish();
+    run.result.findings = run.findings.take();
     return std::move(run.result);
   };
   if (!options.timingOnly)

@@ -25,6 +25,11 @@ struct FindingLocation : SourceLine {
   std::string note;
   /// The calls that led to it, innermost first.
   std::vector<SourceLine> callers;
+  /// Where it ran, such as "AIC 3" and "MTE2". Empty for a line that only declares something.
+  std::string core, pipe;
+  int64_t block = 0;
+  /// Of the loops around it, outermost first, each from 0.
+  std::vector<int64_t> iterations;
 };
 
 struct Finding {
@@ -36,6 +41,9 @@ struct Finding {
   std::string fix;
   /// Occurrences, over cores and iterations, that were folded into this one.
   int64_t count = 1;
+  /// The tensor or allocation in question, if any, and the bytes from `firstByte` up to `endByte`.
+  std::string buffer;
+  int64_t firstByte = 0, endByte = 0;
 };
 
 /// Reads like a compiler's error, over several lines, the last without a line break.
