@@ -253,6 +253,19 @@ def older_name(out, n):
     out[0] = tla.arch.get_capacity_in_bytes(tla.arch.L1)  # here
 
 
+@case(UNPORTABLE, "tla.pipe_barrier outside")
+def barrier_at_the_top_level(out, n):
+    tla.pipe_barrier(tla.pipes.ALL)  # here
+
+
+@case(UNPORTABLE, "without its two pipes")
+def flag_without_pipes(out, n):
+    with tla.vector():
+        done = tla.flag("done")  # here
+        tla.set_flag(done)
+        tla.wait_flag(done)
+
+
 @case(UNPORTABLE, "the builtin `print`")
 def builtin_print(out, n):
     print("compiling")  # here

@@ -271,6 +271,31 @@ def test_registers_are_carried_and_allocations_named():
     assert '"scratch"' in result.artifact.tlair_mlir
 
 
+@pytest.mark.parametrize("rounds", [0, 3])
+def test_values_outlive_a_guard_and_vector_loops_nest_in_branches(rounds):
+    @tla.kernel
+    def kernel(x, rounds):
+        lock = tla.mutex("tile")
+        scratch = tla.allocate(64, tla.Int32, tla.AddressSpace.ub, 32)
+        with tla.vector():
+            with tla.mutex_guard(lock):
+                tile = tla.make_tensor_like(scratch, x, tla.arch.RowMajor)
+                step = rounds + 1 if rounds > 1 else rounds
+                tla.copy(tile, x)
+            if rounds > 0:
+                with tla.mutex_guard(lock), tla.vec.func():
+                    value = tile.load()
+                    for _ in tla.range(rounds):
+                        value = value + step
+                    tile.store(value)
+            with tla.mutex_guard(lock):
+                tla.copy(x, tile)
+
+    x = np.arange(64, dtype=np.int32)
+    launch(kernel, x, rounds)
+    np.testing.assert_array_equal(x, np.arange(64) + rounds * (rounds + 1))
+
+
 def test_a_long_unrolling_warns():
     @tla.kernel
     def kernel(out, count: tla.Constexpr[int]):

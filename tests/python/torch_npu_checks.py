@@ -224,3 +224,20 @@ def test_properties_follow_the_chosen_chip():
     assert (properties.cube_core_num, properties.vector_core_num) == (28, 56)
     with tlasim.options(chip="Ascend950PR_9589"):
         assert torch.npu.get_device_properties("npu:0").cube_core_num == 32
+
+
+def test_a_sum_adds_adjacent_pairs():
+    values = np.random.default_rng(0).normal(size=64).astype(np.float32) * 1000
+    level = values
+    while len(level) > 1:
+        level = level[0::2] + level[1::2]
+    assert_on_npu(torch.tensor(values).npu().sum(), level[0])
+    assert_on_npu(torch.arange(11.0, device="npu").sum(), 55)
+
+
+def test_a_tensor_over_a_raw_address_keeps_its_memory():
+    import tlasim.tla as tla
+
+    held = [tla.Tensor((6,), tla.Float32, data_ptr=(on_cpu() + n).npu().data_ptr()) for n in (0, 1)]
+    for n, tensor in enumerate(held):
+        assert list((ctypes.c_float * 6).from_address(tensor.data_ptr)) == list(VALUES.ravel() + n)

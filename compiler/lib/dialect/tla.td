@@ -159,7 +159,7 @@ def Tla_MutexOp : Tla_PureOp<"mutex", "Anywhere", (ins StrAttr:$name, NumberOr<"
 
 def Tla_SetFlagOp : Tla_Action<"set_flag", "Core", (ins Tla_Flag:$flag), "return checkFlagUse(*this)">;
 def Tla_WaitFlagOp : Tla_Action<"wait_flag", "Core", (ins Tla_Flag:$flag), "return checkFlagUse(*this)">;
-def Tla_PipeBarrierOp : Tla_Action<"pipe_barrier", "Core", (ins PipeAttr:$pipe)>;
+def Tla_PipeBarrierOp : Tla_Action<"pipe_barrier", "Anywhere", (ins PipeAttr:$pipe)>;
 
 class Tla_MutexUse<string mnemonic> : Tla_Action<mnemonic, "Core", (ins Tla_Mutex:$mutex, PipeAttr:$pipe),
     "return checkMutexUse(*this, getPipe())">;

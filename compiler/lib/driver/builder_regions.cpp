@@ -28,6 +28,18 @@ Type joinTypes(Type a, Type b) {
   return {};
 }
 
+/// Whether the operation has no effect, and needs nothing that its own block defines.
+bool canPrecedeItsBlock(Operation *op) {
+  auto isAvailable = [&](Value value) { return value.getParentBlock() != op->getBlock(); };
+  WalkResult walk = op->walk([&](Operation *inner) {
+    bool isFlow = isa_and_present<flow::FlowDialect>(inner->getDialect());
+    bool isMovable =
+        (isFlow || isMemoryEffectFree(inner)) && llvm::all_of(inner->getOperands(), isAvailable);
+    return isMovable ? WalkResult::advance() : WalkResult::interrupt();
+  });
+  return !walk.wasInterrupted();
+}
+
 } // namespace
 
 void KernelBuilder::beginRegion(const std::string &name, const StagedOperands &operands,
@@ -42,6 +54,11 @@ void KernelBuilder::endRegion() {
   Operation *op = state->innermost<tla::CubeOp, tla::VectorOp, tla::VecFuncOp, tla::MutexGuardOp>();
   state->open = op->getBlock();
   state->session.check(op->getName().verifyRegionInvariants(op));
+  // A guard is no scope in Python, so the tiles and numbers made in it must outlive it.
+  if (mlir::isa<tla::MutexGuardOp>(op))
+    for (Operation &inner : llvm::make_early_inc_range(op->getRegion(0).front()))
+      if (canPrecedeItsBlock(&inner))
+        inner.moveBefore(op);
 }
 
 Value KernelBuilder::State::unwrapCondition(const StagedValue &condition) {

@@ -3,6 +3,8 @@
 #include "lowering/auto_sync.h"
 #include "passes/passes.h"
 
+#include <llvm/Support/SaveAndRestore.h>
+
 namespace tlasim::compiler {
 
 using namespace mlir;
@@ -76,6 +78,8 @@ private:
           to.builder.create<ascend::InlineFunctionOp>(to.location, function.getThreadsAttr());
       OpBuilder::InsertionGuard guard(to.builder);
       to.builder.createBlock(&inlined.getRegion());
+      // The function's own loops and branches would leave this a value that only it can see.
+      llvm::SaveAndRestore unchanged(lastWritten);
       lowerBody(function.getRegion());
     } else if (auto guard = dyn_cast<tla::MutexGuardOp>(op)) {
       lowerGuard(guard);

@@ -65,6 +65,11 @@ LogicalResult checkCrossFlagUse(Operation *op, Pipe pipe, std::optional<int64_t>
 }
 
 LogicalResult PipeBarrierOp::check(Types &) {
+  std::optional<isa::FunctionKind> kind = enclosingKind(*this);
+  if (kind == isa::FunctionKind::simd || kind == isa::FunctionKind::simt)
+    return fail(*this, "cannot be used inside tla.vec.func()");
+  if (!kind && getPipe() != Pipe::ALL)
+    return fail(*this, "must be inside tla.cube() or tla.vector()");
   if (getPipe() == Pipe::S)
     return fail(*this, "the scalar pipe runs in order, and takes no barrier");
   return getPipe() == Pipe::ALL ? success() : checkPipe(*this, getPipe());

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 from .. import _native
+from ..addresses import owner_of
 from ..errors import RuntimeTensorError, entry_point
 from ..language.enums import AddressSpace, LayoutTag
 from ..language.layouts import flatten, nest, tag_argument
@@ -96,6 +97,7 @@ class HostTensor(Tensor):
         self._dynamic: set[tuple[Field, int]] = set()
         self._array: HostArray | None = None
         (self.data_ptr,) = integers("tla.Tensor", "data_ptr", data_ptr or 0)
+        self._owner = owner_of(self.data_ptr)
         # Scripts for the older generation set this themselves.
         self._external_binding = self.data_ptr != 0
 

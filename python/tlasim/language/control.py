@@ -32,11 +32,13 @@ class Region:
     def __enter__(self) -> None:
         attributes = {} if self._threads is None else {"threads": self._threads}
         self._trace.here().begin_region(self._name, self._operands, attributes)
+        self._trace.region_depth += 1
         self._outer_threads = self._trace.threads
         self._trace.threads = self._threads or self._outer_threads
 
     def __exit__(self, error_type: object, *_: object) -> None:
         self._trace.threads = self._outer_threads
+        self._trace.region_depth -= 1
         if error_type is None:
             self._trace.here().end_region()
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
-from ..staging.trace import emit, emit_with, not_in_2_1, refuse
+from ..staging.trace import current_trace, emit, emit_with, not_in_2_1, refuse
 from .control import Region
 from .enums import Pipe
 from .handle import Handle, expect, operand, refuse_argument
@@ -17,6 +17,14 @@ if TYPE_CHECKING:
 
 class Flag(Handle, kind="flag", noun="a flag from tla.flag"):
     """A signal from one pipe of a core to another."""
+
+
+class _BarrierFlag(Flag):
+    """The older generation's flag without pipes: setting it finishes all, so no wait is needed."""
+
+    @property
+    def _value(self) -> NoReturn:  # type: ignore[override]
+        refuse("a flag without pipes cannot be chosen at run time")
 
 
 class CrossFlag(Handle, kind="cross_flag", noun="a flag from tla.cross_flag"):
@@ -53,7 +61,7 @@ def flag(name: str, src_pipe: Pipe | None = None, dst_pipe: Pipe | None = None) 
     call = "tla.flag"
     if src_pipe is None and dst_pipe is None:
         not_in_2_1(f"{call} without its two pipes")
-        src_pipe = dst_pipe = Pipe.ALL
+        return _BarrierFlag()
     attributes = {
         "name": _name(call, "name", name),
         "from": _pipe(call, "src_pipe", src_pipe),
@@ -64,12 +72,16 @@ def flag(name: str, src_pipe: Pipe | None = None, dst_pipe: Pipe | None = None) 
 
 def set_flag(flag_value: Flag) -> None:
     """Sets the flag once its source pipe has finished its earlier work."""
-    emit("set_flag", [operand("tla.set_flag", "flag_value", flag_value, Flag)])
+    if isinstance(flag_value, _BarrierFlag):
+        pipe_barrier(Pipe.ALL)
+    else:
+        emit("set_flag", [operand("tla.set_flag", "flag_value", flag_value, Flag)])
 
 
 def wait_flag(flag_value: Flag) -> None:
     """Holds the flag's destination pipe until the flag is set, and clears it."""
-    emit("wait_flag", [operand("tla.wait_flag", "flag_value", flag_value, Flag)])
+    if not isinstance(flag_value, _BarrierFlag):
+        emit("wait_flag", [operand("tla.wait_flag", "flag_value", flag_value, Flag)])
 
 
 def cross_flag(name: str, *, mode: int = 2) -> CrossFlag:
@@ -110,6 +122,8 @@ def cross_core_wait_flag(
 def pipe_barrier(pipe: Pipe) -> None:
     """Finishes the pipe's earlier work before its later work; `pipes.ALL` does so for all."""
     emit("pipe_barrier", pipe=_pipe("tla.pipe_barrier", "pipe", pipe))
+    if not current_trace().region_depth:
+        not_in_2_1("tla.pipe_barrier outside tla.cube() and tla.vector()")
 
 
 def local_mem_bar(src: MemType, dst: MemType) -> None:

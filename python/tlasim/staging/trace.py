@@ -61,6 +61,7 @@ class Trace:
         self.allocation_names: set[str] = set()
         # How many run-time branches and loops are open.
         self.control_depth = 0
+        self.region_depth = 0
         # The thread block of the SIMT function that is open.
         self.threads: tuple[int, ...] | None = None
         self._root = root

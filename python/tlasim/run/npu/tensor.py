@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ...addresses import lend
 from .devices import npu_device, npu_index
 from .random import RANDOM_FUNCTIONS, npu_random_numbers
 
@@ -118,6 +119,8 @@ def _compute(func: Function, name: str, args: Any, kwargs: dict[str, Any]) -> An
     # On most CPUs torch multiplies 16-bit matrices very slowly, and it lacks some operations.
     if name in _PRODUCTS and (half := _sole_half_type(args, kwargs)):
         return _compute_in_float32(func, half, args, kwargs)
+    if name == "sum" and len(args) == 1 and not kwargs and _is_float32_data(args[0]):
+        return _tree_sum(args[0])
     try:
         return func(*args, **kwargs)
     except RuntimeError as error:
@@ -127,6 +130,19 @@ def _compute(func: Function, name: str, args: Any, kwargs: dict[str, Any]) -> An
             raise
     result = _compute_in_float32(func, half, args, kwargs)
     return args[0].copy_(result) if in_place else result
+
+
+def _is_float32_data(tensor: Tensor) -> bool:
+    return bool(tensor.dtype == torch.float32 and tensor.numel() > 1 and not tensor.is_sparse)
+
+
+def _tree_sum(tensor: Tensor) -> Tensor:
+    """Adds adjacent pairs, as the chip does. The CPU's order would cost exact checks their bits."""
+    level = tensor.reshape(-1)
+    while (count := level.numel()) > 1:
+        pairs = level[0 : count - 1 : 2] + level[1::2]
+        level = torch.cat([pairs, level[-1:]]) if count % 2 else pairs
+    return level.reshape(())
 
 
 def _sole_half_type(args: Any, kwargs: dict[str, Any]) -> torch.dtype | None:
@@ -189,6 +205,7 @@ def _refuse_numpy(tensor: NpuTensor, *args: Any, force: bool = False, **kwargs: 
 # What does not simply run on the CPU and have its result marked, by name.
 _SPECIAL: dict[str, Function] = {
     "device": lambda tensor: npu_device(tensor._npu_index),
+    "data_ptr": lambda tensor: lend(tensor.data_ptr(), tensor),
     "is_cpu": lambda tensor: False,
     "get_device": lambda tensor: tensor._npu_index,
     "cpu": lambda tensor, **kwargs: to(tensor, "cpu", **kwargs),
