@@ -5,6 +5,8 @@ Each example has a `prepare(...)` that compiles its kernel and gives a `Problem`
     result = matmul.prepare(m=100, n=200, k=300).run()
 """
 
+from __future__ import annotations
+
 import argparse
 import contextlib
 import inspect
@@ -75,7 +77,9 @@ def numpy_type(name: str) -> np.dtype[Any]:
 
 def rounding_error(dtype: str) -> float:
     """A tolerance for a result that is computed in float32 and stored in this type."""
-    return {"float16": 2**-10, "bfloat16": 2**-7, "int32": 0.0}.get(dtype, 1e-5)
+    if numpy_type(dtype).kind == "i":
+        return 0.0
+    return {"float16": 2**-10, "bfloat16": 2**-7}.get(dtype, 1e-5)
 
 
 def random_array(rng: np.random.Generator, shape: tuple[int, ...], dtype: str) -> Array:
@@ -125,10 +129,10 @@ def main(prepare: Callable[..., Problem]) -> None:
     try:
         problem = prepare(**parameters)
         if save is not None:
-            problem.compiled.save(save)
+            problem.compiled.save(save, problem.block_num)
         result = problem.run()
-    except (TlaError, Mismatch) as error:
+    except (tla.TlaCoreAPIError, tla.TlaExecutionError, Mismatch) as error:
         sys.exit(f"{parser.prog}: {error}")
-    except (ValueError, OSError) as error:
+    except (TlaError, ValueError) as error:
         parser.error(str(error))
     print(f"Agrees with NumPy. Predicted time on {result.chip}: {result.time_us:.2f} us")

@@ -8,12 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+import buffering as buf
 import harness
 import tlasim.tla as tla
-from buffering import Handover, allocate_pair, ceil_div, pick
-
-# With these unit flags, mmad and the copy out of L0C wait for each other, 512 bytes at a time.
-MORE_TO_COME, COMPLETE = 2, 3
+from tiles import Index, ceil_div, copy_to, part
 
 
 @dataclass(frozen=True)
@@ -23,66 +21,72 @@ class Tiling:
     k: int  # the depth of a slice in L1
     l0_k: int  # and in L0
 
+    def __post_init__(self) -> None:
+        if self.m % 16 or self.n % 16 or self.l0_k % 16 or self.k % self.l0_k:
+            raise ValueError(f"{self}: all must be multiples of 16, and k one of l0_k")
+
+
+class CubeBuffers:
+    """A cube core's buffers and flags for computing one tile of a product after another."""
+
+    def __init__(self, tile: Tiling, dtype: type[tla.Numeric]) -> None:
+        self.tile = tile
+        self.a_l1 = buf.allocate_pair((tile.m, tile.k), dtype, tla.AddressSpace.l1)
+        self.b_l1 = buf.allocate_pair((tile.k, tile.n), dtype, tla.AddressSpace.l1)
+        self.a_l0 = buf.allocate_pair((tile.m, tile.l0_k), dtype, tla.AddressSpace.l0a)
+        self.b_l0 = buf.allocate_pair((tile.l0_k, tile.n), dtype, tla.AddressSpace.l0b)
+        sum_type = tla.Int32 if dtype is tla.Int8 else tla.Float32
+        self.c_l0 = tla.allocate((tile.m, tile.n), sum_type, tla.AddressSpace.l0c, 1024)
+        self.l1 = buf.Handover("l1", tla.pipes.MTE2, tla.pipes.MTE1)
+        self.l0 = buf.Handover("l0", tla.pipes.MTE1, tla.pipes.CUBE)
+
+
+@tla.jit
+def multiply(
+    cube: CubeBuffers, total: tla.Tensor, a: tla.Tensor, b: tla.Tensor, done: Index
+) -> None:
+    """total = a @ b, for a tile's rows of a and columns of b, after `done` earlier tiles."""
+    tile, k = cube.tile, a.origin_shape[1]
+    for k1 in tla.range(0, k, tile.k):
+        turn = done * ceil_div(k, tile.k) + k1 // tile.k
+        a_gm, b_gm = part(a, 0, k1, tile.m, tile.k), part(b, k1, 0, tile.k, tile.n)
+        buf.begin_fill(cube.l1, turn)
+        a1, b1 = copy_to(buf.pick(cube.a_l1, turn), a_gm), copy_to(buf.pick(cube.b_l1, turn), b_gm)
+        buf.end_fill(cube.l1, turn)
+
+        buf.begin_use(cube.l1, turn)
+        for k0 in tla.range(0, a1.origin_shape[1], tile.l0_k):
+            step = done * ceil_div(k, tile.l0_k) + (k1 + k0) // tile.l0_k
+            buf.begin_fill(cube.l0, step)
+            a0 = copy_to(buf.pick(cube.a_l0, step), part(a1, 0, k0, tile.m, tile.l0_k))
+            b0 = copy_to(buf.pick(cube.b_l0, step), part(b1, k0, 0, tile.l0_k, tile.n))
+            buf.end_fill(cube.l0, step)
+
+            buf.begin_use(cube.l0, step)
+            progress = buf.COMPLETE if k1 + k0 + tile.l0_k >= k else buf.MORE_TO_COME
+            tla.mmad(total, a0, b0, init_c=k1 + k0 == 0, unit_flag=progress)
+            buf.end_use(cube.l0, step)
+        buf.end_use(cube.l1, turn)
+
 
 @tla.kernel
 def matmul(a: tla.Tensor, b: tla.Tensor, c: tla.Tensor, tile: tla.Constexpr[Tiling]) -> None:
-    sum_type = tla.Int32 if a.element_type is tla.Int8 else tla.Float32
-    a_l1 = allocate_pair((tile.m, tile.k), a.element_type, tla.AddressSpace.l1)
-    b_l1 = allocate_pair((tile.k, tile.n), b.element_type, tla.AddressSpace.l1)
-    a_l0 = allocate_pair((tile.m, tile.l0_k), a.element_type, tla.AddressSpace.l0a)
-    b_l0 = allocate_pair((tile.l0_k, tile.n), b.element_type, tla.AddressSpace.l0b)
-    c_l0 = tla.allocate((tile.m, tile.n), sum_type, tla.AddressSpace.l0c, 1024)
+    cube = CubeBuffers(tile, a.ptr.dtype)
+    (m, k), n = a.origin_shape, b.origin_shape[1]
+    across = ceil_div(n, tile.n)
+    blocks = tla.arch.block_num()
 
     with tla.cube():
-        l1 = Handover("l1", tla.pipes.MTE2, tla.pipes.MTE1)
-        l0 = Handover("l0", tla.pipes.MTE1, tla.pipes.CUBE)
-        l1_turn, l0_turn = tla.Int32(0), tla.Int32(0)
-        (m, k), n = a.origin_shape, b.origin_shape[1]
-        across = ceil_div(n, tile.n)
-
-        for t in tla.range(
-            tla.arch.block_idx(), ceil_div(m, tile.m) * across, tla.arch.block_num()
-        ):
+        buf.prime(cube.l1, cube.l0)
+        for t in tla.range(tla.arch.block_idx(), ceil_div(m, tile.m) * across, blocks):
             row, column = t // across * tile.m, t % across * tile.n
-            c_tile = tla.get_tile(c, tla.make_coord(row, column), tla.make_shape(tile.m, tile.n))
-            total = tla.make_tensor_like(c_l0, c_tile)
-
-            for k1 in tla.range(0, k, tile.k):
-                a_tile = tla.get_tile(a, tla.make_coord(row, k1), tla.make_shape(tile.m, tile.k))
-                b_tile = tla.get_tile(b, tla.make_coord(k1, column), tla.make_shape(tile.k, tile.n))
-                a1 = tla.make_tensor_like(pick(a_l1, l1_turn), a_tile)
-                b1 = tla.make_tensor_like(pick(b_l1, l1_turn), b_tile)
-                l1.begin_fill(l1_turn)
-                tla.copy(a1, a_tile)
-                tla.copy(b1, b_tile)
-                l1.end_fill(l1_turn)
-
-                l1.begin_use(l1_turn)
-                for k0 in tla.range(0, a_tile.origin_shape[1], tile.l0_k):
-                    left = tla.get_tile(
-                        a1, tla.make_coord(0, k0), tla.make_shape(tile.m, tile.l0_k)
-                    )
-                    right = tla.get_tile(
-                        b1, tla.make_coord(k0, 0), tla.make_shape(tile.l0_k, tile.n)
-                    )
-                    a0 = tla.make_tensor_like(pick(a_l0, l0_turn), left)
-                    b0 = tla.make_tensor_like(pick(b_l0, l0_turn), right)
-                    l0.begin_fill(l0_turn)
-                    tla.copy(a0, left)
-                    tla.copy(b0, right)
-                    l0.end_fill(l0_turn)
-
-                    l0.begin_use(l0_turn)
-                    progress = COMPLETE if k1 + k0 + tile.l0_k >= k else MORE_TO_COME
-                    tla.mmad(total, a0, b0, init_c=k1 + k0 == 0, unit_flag=progress)
-                    l0.end_use(l0_turn)
-                    l0_turn += 1
-                l1.end_use(l1_turn)
-                l1_turn += 1
-
-            tla.copy(c_tile, total, tla.params.CopyL0C2DstParams(unit_flag=COMPLETE))
-        l1.close()
-        l0.close()
+            c_gm = part(c, row, column, tile.m, tile.n)
+            total = tla.make_tensor_like(cube.c_l0, c_gm)
+            multiply(
+                cube, total, part(a, row, 0, tile.m, k), part(b, 0, column, k, tile.n), t // blocks
+            )
+            tla.copy(c_gm, total, tla.params.CopyL0C2DstParams(unit_flag=buf.COMPLETE))
+        buf.drain(cube.l1, cube.l0)
 
 
 def prepare(
@@ -100,8 +104,8 @@ def prepare(
     blocks: int = 20,
     seed: int = 0,
 ) -> harness.Problem:
-    if tile_k % l0_k != 0:
-        raise ValueError(f"tile_k, {tile_k}, must be a multiple of l0_k, {l0_k}")
+    if dtype == "int8" and (tile_m % 32 or tile_n % 32 or l0_k % 32):
+        raise ValueError("tiles of int8 must be multiples of 32")
     rng = np.random.default_rng(seed)
     a, b = harness.random_array(rng, (m, k), dtype), harness.random_array(rng, (k, n), dtype)
     c = harness.unwritten((m, n), out_dtype)

@@ -1,0 +1,199 @@
+"""Measures tla-sim against NumPy on this machine. docs/speed.md gives the method."""
+
+import argparse
+import functools
+import multiprocessing
+import os
+import platform
+import re
+import resource
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import tlasim
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+TLA_SIM = Path(sysconfig.get_path("scripts")) / "tla-sim"
+sys.path.insert(0, str(EXAMPLES))
+
+import add  # noqa: E402
+import flash_attention  # noqa: E402
+import harness  # noqa: E402
+import matmul  # noqa: E402
+import softmax  # noqa: E402
+
+# OpenBLAS's threads spin for about this long after a product, and would slow what comes next.
+SETTLE_SECONDS = 0.2
+MEMORY_TARGET_MB = 300
+
+
+def matmul_problem(tiny):
+    size = 300 if tiny else 4096
+    return matmul.prepare(size, size, size, tile_m=256, tile_n=256, tile_k=128, l0_k=64, blocks=32)
+
+
+def add_problem(tiny):
+    return add.prepare(length=1 << (16 if tiny else 26), chunk=1 << 14, blocks=64)
+
+
+def softmax_problem(tiny):
+    return softmax.prepare(rows=64 if tiny else 16384, columns=1000, blocks=64)
+
+
+def attention_problem(tiny):
+    return flash_attention.prepare(heads=8, length=128 if tiny else 4096, depth=128, blocks=32)
+
+
+class Seconds(NamedTuple):
+    wall: float
+    cpu: float
+
+
+def cpu_seconds():
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+
+def timed(work):
+    wall, cpu = time.perf_counter(), cpu_seconds()
+    value = work()
+    return Seconds(time.perf_counter() - wall, cpu_seconds() - cpu), value
+
+
+def print_line(name, *cells):
+    print(f"{name:<24}" + "".join(f"{cell:>11}" for cell in cells), flush=True)
+
+
+def report(name, ours, theirs, target):
+    """Prints the least of each side's times, and their ratios."""
+    ours, theirs = (Seconds(*map(min, zip(*times, strict=True))) for times in (ours, theirs))
+    ratios = [f"{a / b:.2f}x" for a, b in zip(ours, theirs, strict=True)]
+    print_line(name, *(f"{1000 * t:.1f}" for t in (*ours, *theirs)), *ratios, f"{target}x")
+
+
+def compare_launches(make_problem, target, variants, name, settings):
+    """Times NumPy and each variant of the launch in turns, and checks every launch."""
+    problem = make_problem(settings.tiny)
+    inputs = problem.float_inputs()
+    cycles = problem.launch().cycles
+    theirs, ours = [], {label: [] for label in variants}
+    for _ in range(settings.repeats):
+        seconds, expected = timed(lambda: problem.reference(*inputs))
+        theirs.append(seconds)
+        time.sleep(0 if settings.tiny else SETTLE_SECONDS)
+        for label, options in variants.items():
+            problem.output.fill(np.nan)
+            with tlasim.options(**options):
+                seconds, result = timed(problem.launch)
+            ours[label].append(seconds)
+            if result.findings or result.cycles != cycles:
+                raise harness.Mismatch(f"expected {cycles} cycles and no finding, not {result}")
+            if not options.get("timing_only"):
+                problem.check(expected)
+    for label, times in ours.items():
+        report(name + label, times, theirs, target)
+
+
+def compare_process(name, command, target, settings):
+    """Times a whole process against one that imports NumPy."""
+    theirs, ours = [], []
+    for _ in range(3 * settings.repeats):
+        for times, line in ((theirs, [sys.executable, "-c", "import numpy"]), (ours, command)):
+            run = functools.partial(subprocess.run, line, check=True, capture_output=True)
+            times.append(timed(run)[0])
+    report(name, ours, theirs, target)
+
+
+def process(name, settings):
+    with tempfile.TemporaryDirectory() as folder:
+        kernel = Path(folder) / "kernel.bin"
+        problem = add.prepare(length=128)
+        problem.run()
+        problem.compiled.save(kernel)
+        compare_process(name, [TLA_SIM, kernel], 0.5, settings)
+
+
+COMPILE = """
+import os, sys
+os.environ["CATLASS_DSL_CACHE"] = "0"
+sys.path.insert(0, sys.argv[1])
+import flash_attention
+flash_attention.prepare(heads=1, length=1).compiled.save(sys.argv[2])
+"""
+
+
+def compile_time(name, settings):
+    with tempfile.TemporaryDirectory() as folder:
+        kernel = Path(folder) / "kernel.bin"
+        compare_process(name, [sys.executable, "-c", COMPILE, EXAMPLES, kernel], 2, settings)
+        subprocess.run([TLA_SIM, kernel], check=True, capture_output=True)
+
+
+def bytes_beyond_tensors(tiny):
+    problem = matmul_problem(tiny)
+    problem.launch()
+    # Unlike getrusage's figure, this one does not inherit the parent's peak.
+    peak_kib = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+    problem.check()
+    return 1024 * peak_kib - sum(array.nbytes for array in (*problem.inputs, problem.output))
+
+
+def memory(name, settings):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+        megabytes = fresh.submit(bytes_beyond_tensors, settings.tiny).result() / 1e6
+    print(f"{name:<24}{megabytes:.0f} MB beyond the matmul's tensors; at most {MEMORY_TARGET_MB}")
+
+
+CHECKS_ON_AND_OFF = {"": {"check": True}, " --no-check": {"check": False}}
+TIMING_ONLY = {" --no-check": {"check": False, "timing_only": True}}
+ROWS = {
+    "matmul": functools.partial(compare_launches, matmul_problem, 1.5, CHECKS_ON_AND_OFF),
+    "timing-only": functools.partial(compare_launches, matmul_problem, 0.25, TIMING_ONLY),
+    "add": functools.partial(compare_launches, add_problem, 3, CHECKS_ON_AND_OFF),
+    "softmax": functools.partial(compare_launches, softmax_problem, 3, CHECKS_ON_AND_OFF),
+    "attention": functools.partial(compare_launches, attention_problem, 3, CHECKS_ON_AND_OFF),
+    "process": process,
+    "compile": compile_time,
+    "memory": memory,
+}
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", help=f"any of {', '.join(ROWS)}; by default all")
+    parser.add_argument("--repeats", type=int, default=3, help="how often to time each [3]")
+    parser.add_argument("--tiny", action="store_true", help="small sizes, to test this script")
+    settings = parser.parse_args()
+    if unknown := [name for name in settings.rows if name not in ROWS]:
+        parser.error(f"there is no row {unknown[0]!r}; choose from {', '.join(ROWS)}")
+    if settings.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    return settings
+
+
+def main():
+    settings = parse_arguments()
+    cores, load = len(os.sched_getaffinity(0)), os.getloadavg()[0]
+    print(f"NumPy {np.__version__}, {cores} {platform.machine()} cores, load {load:.1f}")
+    for variable in os.environ:
+        if variable.startswith(("OPENBLAS_", "OMP_NUM_THREADS", "TLASIM_THREADS")):
+            print(f"note: {variable} is set, which may skew the ratios")
+    print_line("", *["tla-sim"] * 2, *["NumPy"] * 2, *["ratio"] * 2)
+    print_line("", *["wall ms", "CPU ms"] * 2, "wall", "CPU", "at most")
+    for name in settings.rows or ROWS:
+        try:
+            ROWS[name](name, settings)
+        except harness.Mismatch as error:
+            sys.exit(f"{name}: {error}")
+
+
+if __name__ == "__main__":
+    main()
