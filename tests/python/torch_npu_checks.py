@@ -241,3 +241,10 @@ def test_a_tensor_over_a_raw_address_keeps_its_memory():
     held = [tla.Tensor((6,), tla.Float32, data_ptr=(on_cpu() + n).npu().data_ptr()) for n in (0, 1)]
     for n, tensor in enumerate(held):
         assert list((ctypes.c_float * 6).from_address(tensor.data_ptr)) == list(VALUES.ravel() + n)
+
+
+def test_exp_and_log_are_rounded_correctly():
+    values = np.arange(1.0, 33.0)
+    on_npu = torch.tensor(values, dtype=torch.float32).npu()
+    assert_on_npu(on_npu.exp(), np.exp(values).astype(np.float32))
+    assert_on_npu(torch.log(on_npu), np.log(values).astype(np.float32))

@@ -61,8 +61,7 @@ std::optional<Cycle> CoreSync::pass(const Operation &operation, Pipe &pipe, Cycl
     Signal &bit = flag(wait.from, wait.pipe, wait.id);
     if (!bit.await(pipe, ready))
       return std::nullopt;
-    bit.clear();
-    return ready;
+    return bit.take(ready);
   }
   case Opcode::Lock:
     return mutexes[command.as<op::Lock>().id].lock(operation, pipe, ready);

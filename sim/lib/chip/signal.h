@@ -15,8 +15,6 @@ public:
 
   /// Whether one has arrived and the waiter is `ready`. If not, the waiter is woken in time.
   bool await(Process &waiter, Cycle ready);
-  /// Takes all that have arrived, as a flag is one bit.
-  void clear() { arrived = 0; }
   /// Takes the earliest, which may be on its way, and says when it is there.
   Cycle take(Cycle now);
   bool isEmpty() const { return arrived == 0 && onTheWay.empty(); }

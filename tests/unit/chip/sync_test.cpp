@@ -96,10 +96,15 @@ TEST(Flag, DoesNotHoldBackItsSourceOrTheScalarUnit) {
             1 + cyclesOf(kVector + kLoad + kLoad));
 }
 
-TEST(Flag, IsOneBit) {
-  Bench bench(kVector + "set_flag MTE2, V, 0\nset_flag MTE2, V, 0\n" + kDelay +
-              "wait_flag V, MTE2, 0\nwait_flag V, MTE2, 0 ; here");
-  EXPECT_EQ(bench.runToFinding().kind, FindingKind::deadlock);
+TEST(Flag, KeepsASetThatOvertakesTheWaitBeforeIt) {
+  Bench bench(kVector + "set_flag MTE2, V, 0\n" + kStore + R"(
+    set_flag MTE3, V, 0
+    wait_flag V, MTE3, 0
+    wait_flag V, MTE2, 0
+    set_flag MTE2, V, 0
+    wait_flag V, MTE2, 0)");
+  for (const traces::Finding &finding : bench.run().findings)
+    EXPECT_NE(finding.kind, FindingKind::deadlock);
 }
 
 TEST(Flag, CanHoldTheScalarUnit) {

@@ -119,8 +119,8 @@ def _compute(func: Function, name: str, args: Any, kwargs: dict[str, Any]) -> An
     # On most CPUs torch multiplies 16-bit matrices very slowly, and it lacks some operations.
     if name in _PRODUCTS and (half := _sole_half_type(args, kwargs)):
         return _compute_in_float32(func, half, args, kwargs)
-    if name == "sum" and len(args) == 1 and not kwargs and _is_float32_data(args[0]):
-        return _tree_sum(args[0])
+    if name in _LIKE_THE_CHIP and len(args) == 1 and not kwargs and _is_float32_data(args[0]):
+        return _LIKE_THE_CHIP[name](args[0])
     try:
         return func(*args, **kwargs)
     except RuntimeError as error:
@@ -137,12 +137,21 @@ def _is_float32_data(tensor: Tensor) -> bool:
 
 
 def _tree_sum(tensor: Tensor) -> Tensor:
-    """Adds adjacent pairs, as the chip does. The CPU's order would cost exact checks their bits."""
+    """Adds adjacent pairs, level by level."""
     level = tensor.reshape(-1)
     while (count := level.numel()) > 1:
         pairs = level[0 : count - 1 : 2] + level[1::2]
         level = torch.cat([pairs, level[-1:]]) if count % 2 else pairs
     return level.reshape(())
+
+
+# On a board torch and a kernel share these instructions, so scripts compare the two almost bit for
+# bit. The CPU's own order of sums, and its last bits, vary with the processor.
+_LIKE_THE_CHIP: dict[str, Function] = {
+    "sum": _tree_sum,
+    "exp": lambda tensor: tensor.double().exp().float(),
+    "log": lambda tensor: tensor.double().log().float(),
+}
 
 
 def _sole_half_type(args: Any, kwargs: dict[str, Any]) -> torch.dtype | None:
