@@ -1,0 +1,1 @@
+"""Holds the simulator's times to published measurements of silicon."""

@@ -1,0 +1,1 @@
+"""TLA kernels that follow the tilings and schedules of the published experiments."""
