@@ -5,6 +5,7 @@
 #include "isa/scalar.h"
 #include "isa/type_rules.h"
 #include "runtime/arguments.h"
+#include "sim/transcendental.h"
 
 namespace py = pybind11;
 using namespace py::literals;
@@ -71,6 +72,16 @@ void bindNumbers(py::module_ &module) {
         return isa::decodeFloat(floatTypeNamed(type), lowBits(bits));
       },
       "dtype"_a, "bits"_a);
+  module.def(
+      "apply_to_floats",
+      [](std::string_view function, uintptr_t address, size_t count) {
+        if (function != "exp" && function != "log")
+          throw InputError("expected exp or log");
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): Python has only the address.
+        std::span values(reinterpret_cast<float *>(address), count);
+        sim::applyToFloats(function == "exp" ? isa::Opcode::VExp : isa::Opcode::VLog, values);
+      },
+      "function"_a, "address"_a, "count"_a);
   module.def("evaluate", evaluate, "mnemonic"_a, "operands"_a);
 }
 

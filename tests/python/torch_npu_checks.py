@@ -243,8 +243,11 @@ def test_a_tensor_over_a_raw_address_keeps_its_memory():
         assert list((ctypes.c_float * 6).from_address(tensor.data_ptr)) == list(VALUES.ravel() + n)
 
 
-def test_exp_and_log_are_rounded_correctly():
-    values = np.arange(1.0, 33.0)
-    on_npu = torch.tensor(values, dtype=torch.float32).npu()
-    assert_on_npu(on_npu.exp(), np.exp(values).astype(np.float32))
-    assert_on_npu(torch.log(on_npu), np.log(values).astype(np.float32))
+@pytest.mark.parametrize("name", ["exp", "log"])
+def test_exp_and_log_are_the_vector_units(name):
+    values = np.linspace(0.5, 40, 300, dtype=np.float32).reshape(20, 15)
+    result = getattr(torch, name)(torch.tensor(values).npu().T[::2]).cpu().numpy()
+    exact = getattr(np, name)(values.T[::2].astype(np.float64)).astype(np.float32)
+    np.testing.assert_array_max_ulp(result, exact, 1)
+    # Unlike the CPU, the vector unit flushes subnormals.
+    assert_on_npu(torch.tensor([-100.0, 0.0]).npu().exp(), [0, 1])

@@ -37,6 +37,9 @@ def evaluate(mnemonic: str, operands: Sequence[int | str]) -> int | None:
     Such as `evaluate("cmp", ["f32", "lt", a, b])`. None for an integer division by zero.
     """
 
+def apply_to_floats(function: Literal["exp", "log"], address: int, count: int) -> None:
+    """Replaces `count` f32 values at `address` with what the vector unit gives for them."""
+
 class Layout:
     """Where a tensor's elements lie, as isa/layout.h has it. None is a dynamic number."""
 

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable
 from copy import deepcopy
-from functools import cache
-from typing import Any
+from functools import cache, partial
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
 
+from ..._native import apply_to_floats
 from ...addresses import lend
 from .devices import npu_device, npu_index
 from .random import RANDOM_FUNCTIONS, npu_random_numbers
@@ -145,12 +146,20 @@ def _tree_sum(tensor: Tensor) -> Tensor:
     return level.reshape(())
 
 
+def _on_vector_unit(function: Literal["exp", "log"], tensor: Tensor) -> Tensor:
+    if tensor.requires_grad:
+        return getattr(tensor, function)()
+    result = host_view(tensor).clone()  # dense, in some order of its axes
+    apply_to_floats(function, result.data_ptr(), result.numel())
+    return result
+
+
 # On a board torch and a kernel share these instructions, so scripts compare the two almost bit for
 # bit. The CPU's own order of sums, and its last bits, vary with the processor.
 _LIKE_THE_CHIP: dict[str, Function] = {
     "sum": _tree_sum,
-    "exp": lambda tensor: tensor.double().exp().float(),
-    "log": lambda tensor: tensor.double().log().float(),
+    "exp": partial(_on_vector_unit, "exp"),
+    "log": partial(_on_vector_unit, "log"),
 }
 
 
