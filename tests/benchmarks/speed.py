@@ -104,11 +104,18 @@ def compare_launches(make_problem, target, variants, name, settings):
 
 def compare_process(name, command, target, settings):
     """Times a whole process against one that imports NumPy."""
-    theirs, ours = [], []
-    for _ in range(3 * settings.repeats):
-        for times, line in ((theirs, [sys.executable, "-c", "import numpy"]), (ours, command)):
-            run = functools.partial(subprocess.run, line, check=True, capture_output=True)
-            times.append(timed(run)[0])
+    commands = [sys.executable, "-c", "import numpy"], command
+    with tempfile.TemporaryDirectory() as bytecode:
+        # An installed package has its bytecode, so the untimed first run makes it for both sides.
+        variables = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": bytecode}
+        run = functools.partial(
+            subprocess.run, check=True, capture_output=True, env=os.environ | variables
+        )
+        rounds = [
+            [timed(functools.partial(run, line))[0] for line in commands]
+            for _ in range(1 + (1 if settings.tiny else 3 * settings.repeats))
+        ]
+    theirs, ours = zip(*rounds[1:], strict=True)
     report(name, ours, theirs, target)
 
 

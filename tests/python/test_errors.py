@@ -279,6 +279,42 @@ def run_time_full(out, n):
             tile.store(tla.full(n, tla.Int32))  # here
 
 
+class Filler:
+    def fill(self, out):
+        out[0] = 1
+
+
+@case(UNPORTABLE, "making a `Filler`")
+def object_made_in_a_region(out, n):
+    with tla.vector():
+        Filler().fill(out)  # here
+
+
+@case(UNPORTABLE, "a method of a `Filler`")
+def method_called_in_a_loop(out, n):
+    filler = Filler()
+    for _ in tla.range(n):
+        filler.fill(out)  # here
+
+
+@case(UNPORTABLE, "a second use of the name `i`")
+def index_of_two_loops(out, n):
+    for i in tla.range(n):  # here
+        out[i] = 1
+    for i in tla.range(n):
+        out[i] += 1
+
+
+@case(UNPORTABLE, "a second use of the name `first`")
+def name_of_two_branches(out, n):
+    if n > 0:  # here
+        first = out[0]
+        out[1] = first
+    if n > 1:
+        first = out[0]
+        out[2] = first
+
+
 @pytest.mark.parametrize(("body", "message"), UNPORTABLE)
 def test_a_form_that_2_1_refuses_warns_once_at_its_line(body, message):
     with warnings.catch_warnings(record=True) as caught:
@@ -291,14 +327,35 @@ def test_a_form_that_2_1_refuses_warns_once_at_its_line(body, message):
     assert (warning.filename, warning.lineno) == (__file__, marked_line(body)[0])
 
 
-def test_promotion_below_the_top_level_is_portable():
-    def body(out, n):
-        with tla.vector():
-            total = 0
-            for i in tla.range(n):
-                total += i
-            out[0] = total
+def promoted_below_the_top_level(out, n):
+    with tla.vector():
+        total = 0
+        for i in tla.range(n):
+            total += i
+        out[0] = total
 
+
+def method_called_in_a_region(out, n):
+    filler = Filler()
+    with tla.vector():
+        filler.fill(out)
+
+
+def index_of_loops_in_two_regions(out, n):
+    with tla.cube():
+        for i in tla.range(n):
+            out[i] = 1
+    with tla.vector():
+        for i in tla.range_constexpr(2):
+            out[i] = 2
+        for i in tla.range(n):
+            out[i] = 3
+
+
+@pytest.mark.parametrize(
+    "body", [promoted_below_the_top_level, method_called_in_a_region, index_of_loops_in_two_regions]
+)
+def test_a_portable_form_draws_no_warning(body):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         compile_body(body)

@@ -12,11 +12,15 @@ from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from ..errors import TlaCoreAPIError
-from . import control, logic, source
-from .rewrite import CONTROL, LOGIC, rewrite
+from . import control, logic, portability, source
+from .rewrite import CONTROL, LOGIC, PORTABILITY, rewrite
 
 _NOT_PLAIN = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR | inspect.CO_GENERATOR
-_RUNTIME_CELLS = {CONTROL: CellType(control), LOGIC: CellType(logic)}
+_RUNTIME_CELLS = {
+    CONTROL: CellType(control),
+    LOGIC: CellType(logic),
+    PORTABILITY: CellType(portability),
+}
 
 # By the identity of the code, since code objects from different files can be equal.
 _rewritten: dict[int, CodeType | None] = {}

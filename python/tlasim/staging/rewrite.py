@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 
 from .trace import LAZY_MARKER
 
-CONTROL, LOGIC = "_tla_control", "_tla_logic"
+CONTROL, LOGIC, PORTABILITY = "_tla_control", "_tla_logic", "_tla_portability"
 STAGED_BUILTINS = frozenset({"min", "max", "any", "all", "bool", "print"})
 
 _Node = TypeVar("_Node", bound=ast.AST)
@@ -83,13 +83,31 @@ class _Rewriter(ast.NodeTransformer):
         self._assigned: list[dict[str, None]] = [dict.fromkeys(parameters)]
         self._top_level = set(parameters)
         self._nesting = 0
+        # The last line on which each name was read, and on which it was assigned.
+        self._read_on: dict[str, int] = {}
+        self._assigned_on: dict[str, int] = {}
+        # The names that each finished `if` and `for` assigns, with its construct.
+        self._finished: dict[ast.stmt, tuple[str, tuple[str, ...]]] = {}
 
     def block(self, statements: list[ast.stmt]) -> list[ast.stmt]:
         result: list[ast.stmt] = []
-        for statement in statements:
-            visited = self.visit(statement)
+        for statement, visited in [(statement, self.visit(statement)) for statement in statements]:
             result.extend(visited if isinstance(visited, list) else [visited])
+            if statement in self._finished:
+                result.extend(self._check_reuse(statement))
         return result
+
+    def _check_reuse(self, node: ast.stmt) -> list[ast.stmt]:
+        """For an `if` or `for`, once the rest of its block has been visited."""
+        (construct, names), make = self._finished[node], _Maker(node)
+        end = node.end_lineno or node.lineno
+        reused = tuple(
+            name
+            for name in names
+            if min(self._read_on.get(name, 0), self._assigned_on.get(name, 0)) > end
+        )
+        check = make.call(PORTABILITY, "reused", make.name(construct), reused)
+        return [make(ast.Expr, check)] if reused else []
 
     def _bind(self, name: str | None) -> None:
         if name is None:
@@ -117,7 +135,10 @@ class _Rewriter(ast.NodeTransformer):
     # Names
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
-        if not isinstance(node.ctx, ast.Load):
+        if isinstance(node.ctx, ast.Load):
+            self._read_on[node.id] = node.lineno
+        else:
+            self._assigned_on[node.id] = node.lineno
             self._bind(node.id)
         return node
 
@@ -174,6 +195,7 @@ class _Rewriter(ast.NodeTransformer):
         make, branch = _Maker(node), self._begin("if")
         body, orelse = self.block(node.body), self.block(node.orelse)
         names, top_level = self._end()
+        self._finished[node] = branch, names
         return [
             make.assign(branch, make.call(CONTROL, "begin_if", node.test, names, top_level)),
             make.when(branch, "takes_then", body),
@@ -191,6 +213,7 @@ class _Rewriter(ast.NodeTransformer):
         indices = tuple(self._assigned[-1])
         body = self.block(node.body)
         names, top_level = self._end()
+        self._finished[node] = loop, names
         carried = [name for name in names if name not in indices]
         node.iter = make.member(loop, "items")
         node.body = [make.rebind(loop, "begin_body", carried), *body]
@@ -268,7 +291,25 @@ class _Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         if isinstance(node.func, ast.Name) and node.func.id in STAGED_BUILTINS:
             node.func = _Maker(node).call(LOGIC, "builtin", node.func)
+        elif any(construct for _, construct in self._open):
+            node.func = self._watched(node.func)
         return node
+
+    def _watched(self, function: ast.expr) -> ast.expr:
+        """The callee, passed through the check that its spelling calls for."""
+        owner, make = function, _Maker(function)
+        while isinstance(owner, ast.Attribute):
+            owner = owner.value
+        if not isinstance(owner, ast.Name) or owner.id in ("tla", "range"):
+            return function
+        depths = [depth for depth, names in enumerate(self._assigned) if owner.id in names]
+        if not depths:
+            return make.call(PORTABILITY, "callee", function)
+        inner = [opened for opened in self._open if opened[1]][depths[-1] :]
+        constructs = [make.name(construct) for keyword, construct in inner if keyword != "with"]
+        if owner is function or not constructs:
+            return function
+        return make.call(PORTABILITY, "method", function, make.name(owner.id), *constructs)
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
         self.generic_visit(node)
@@ -303,5 +344,5 @@ class _Rewriter(ast.NodeTransformer):
 
 
 def rewrite(function: ast.FunctionDef, parameters: Iterable[str]) -> None:
-    """Rewrites the body in place. It then needs the variables named by CONTROL and LOGIC."""
+    """Rewrites the body in place. It then needs the variables CONTROL, LOGIC and PORTABILITY."""
     function.body = _Rewriter(parameters).block(function.body)
