@@ -132,8 +132,9 @@ COMPILE = """
 import os, sys
 os.environ["CATLASS_DSL_CACHE"] = "0"
 sys.path.insert(0, sys.argv[1])
-import flash_attention
-flash_attention.prepare(heads=1, length=1).compiled.save(sys.argv[2])
+import flash_attention, harness, tlasim.tla as tla
+sample = harness.tensor(harness.unwritten((128, 128), "float16"))
+tla.compile(flash_attention.flash_attention, *[sample] * 4, 128, 128, False).save(sys.argv[2])
 """
 
 
