@@ -38,6 +38,7 @@ constexpr FloatFormat formatOf(DType type) {
   }
 }
 
+constexpr uint64_t kF32Exponent = 0x7F800000;
 constexpr int kE8m0Bias = 127;
 constexpr uint64_t kE8m0Nan = 0xFF;
 
@@ -129,7 +130,8 @@ uint64_t floatToInteger(DType type, double value, Rounding rounding, bool satura
 double decodeFloat(DType type, uint64_t bits) {
   constexpr double nan = std::numeric_limits<double>::quiet_NaN();
   bits &= lowBits(bitsOf(type));
-  if (type == DType::f32)
+  // The host converts only normal numbers, since its process may flush the others.
+  if (type == DType::f32 && (bits & kF32Exponent) != 0)
     return std::bit_cast<float>(static_cast<uint32_t>(bits));
   if (type == DType::f8e8m0)
     return bits == kE8m0Nan ? nan : std::ldexp(1.0, static_cast<int>(bits) - kE8m0Bias);
@@ -151,7 +153,8 @@ uint64_t encodeFloat(DType type, double value, Rounding rounding, bool saturate)
     return saturate || bitsOf(type) == 4 ? 0 : signBit(type) - 1;
   if (std::isinf(value))
     return (value < 0 ? signBit(type) : 0) | beyondRange(type, saturate);
-  if (type == DType::f32 && rounding == Rounding::rint && !saturate)
+  if (type == DType::f32 && rounding == Rounding::rint && !saturate &&
+      std::abs(value) >= std::numeric_limits<float>::min())
     return std::bit_cast<uint32_t>(static_cast<float>(value));
   return encodeExact(type, toExact(value), rounding, saturate);
 }

@@ -92,6 +92,8 @@ const isa::Instruction *Interpreter::next() {
   while (position < code->steps.size()) {
     const DecodedFunction::Step &step = code->steps[position++];
     ++executedCount;
+    if (marks.isActive()) [[unlikely]]
+      marks.spread(code->function.code[position - 1], frame);
     if (!step.isLocal)
       return &code->function.code[position - 1];
     if (step.opcode >= Opcode::For)

@@ -2,6 +2,7 @@
 
 #include "isa/command.h"
 #include "isa/kernel.h"
+#include "sim/marks.h"
 
 #include <array>
 #include <functional>
@@ -75,6 +76,9 @@ public:
   int64_t executed() const { return executedCount; }
   /// Outermost first; `header` indexes the function's code.
   std::span<const ActiveLoop> loops() const { return activeLoops; }
+
+  /// Which registers are undefined.
+  ScalarMarks marks;
 
 private:
   void runControl(const DecodedFunction::Step &step);

@@ -3,8 +3,11 @@
 #include "isa/command.h"
 #include "isa/kernel.h"
 #include "models/chip.h"
+#include "sim/allocation_ends.h"
 #include "sim/core_memory.h"
 #include "sim/footprint.h"
+#include "sim/inner_race.h"
+#include "sim/marks.h"
 
 #include <functional>
 #include <memory>
@@ -22,6 +25,8 @@ struct VectorCall {
   std::vector<std::vector<int64_t>> prints;
   /// Whether a value read from memory may have decided an address or a branch.
   bool steeredByData = false;
+  /// One for each pair of instructions.
+  std::vector<InnerRace> races;
 
   virtual ~VectorCall() = default;
   /// Does the data work of a planned call. It cannot fail, and any thread may call it.
@@ -34,9 +39,10 @@ public:
   /// Throws Fault unless the access is allowed.
   using BoundsCheck = std::function<void(const Access &)>;
 
-  /// `poll` is called now and then, and may throw to interrupt.
+  /// `poll` is called now and then, and may throw to interrupt. With `checked`, calls find their
+  /// inner races, and spread the marks of a memory that has a shadow.
   VectorUnit(const isa::Kernel &kernel, const models::Chip &chip, BoundsCheck checkBounds,
-             std::function<void()> poll);
+             std::function<void()> poll, const AllocationEnds *checked = nullptr);
   ~VectorUnit();
 
   /// Works out a `call_simd` or `call_simt` without touching memory, and caches it by function and
@@ -49,7 +55,11 @@ public:
   /// Throws Fault.
   std::shared_ptr<const VectorCall> runNow(const isa::Command &call,
                                            std::span<const int64_t> arguments,
-                                           const CoreMemory &memory);
+                                           const CoreMemory &memory,
+                                           const OperandMarks &marks = {});
+
+  /// Whether the called function holds a load or store of global memory.
+  bool reachesGlobalMemory(const isa::Command &call);
 
 private:
   struct State;

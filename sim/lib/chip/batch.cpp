@@ -1,5 +1,6 @@
 #include "chip/batch.h"
 
+#include "defined/core_shadow.h"
 #include "sim/execute.h"
 
 #include <algorithm>
@@ -9,7 +10,21 @@ namespace tlasim::sim {
 
 namespace {
 
+/// A planned call spreads its own marks, and none of them can escape.
+void spreadMarks(const Task &task, CoreShadow &shadow) {
+  shadow.escapes.occasion = task.occasion;
+  if (task.command.opcode == isa::Opcode::Store)
+    shadow.store(task.command.as<isa::op::Store>(), task.location, task.value);
+  else if (!task.call)
+    spread(task.command, task.location, task.value, *task.memory);
+}
+
 void run(const Task &task) {
+  if (CoreShadow *shadow = task.memory->shadow) {
+    if (task.startsBlock)
+      return shadow->startBlock();
+    spreadMarks(task, *shadow);
+  }
   if (task.call) {
     task.call->run(*task.memory);
   } else if (task.command.opcode == isa::Opcode::Store) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "chip/access_index.h"
+#include "chip/operation.h"
 #include "chip/poller.h"
 #include "sim/vector_unit.h"
 
@@ -19,6 +20,23 @@ struct Task {
   /// Simulated, as a rough measure of the host's time.
   int64_t cycles = 0;
   isa::Command command;
+
+  // What a memory with a shadow needs.
+  isa::LocationId location = isa::kNoLocation;
+  Mark value = kDefined;
+  /// It stands for no instruction.
+  bool startsBlock = false;
+  Occasion occasion;
+
+  static Task of(const Operation &operation, int64_t cycles = 0,
+                 std::shared_ptr<const VectorCall> call = nullptr) {
+    return {.call = std::move(call),
+            .cycles = cycles,
+            .command = operation.command,
+            .location = operation.location,
+            .value = operation.marks.mark,
+            .occasion = operation.occasion};
+  }
 };
 
 /// Tasks in one queue per cluster, some of which must follow tasks of other queues. It is filled,

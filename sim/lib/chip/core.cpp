@@ -15,6 +15,11 @@ Core::Core(const sc_core::sc_module_name &name, CoreId id, Run &run, SharedParts
 
 void Core::startBlock(int64_t number, Cycle time) {
   block.block = number;
+  if (run.definedness) {
+    run.definedness->scalarEscapesOf(id).occasion = {id, isa::Pipe::S,
+                                                     static_cast<int32_t>(number)};
+    run.data.submit(id, {.startsBlock = true}, {});
+  }
   scalar.start(std::make_unique<InterpretedSource>(run.programOf(id).code, block, run.poll), time);
 }
 

@@ -16,6 +16,8 @@ public:
   /// Scalar instructions so far, those handed out included.
   virtual int64_t executed() const = 0;
   virtual std::span<const Interpreter::ActiveLoop> loops() const = 0;
+  /// Null if the source cannot follow undefined values through its scalars.
+  virtual ScalarMarks *marks() { return nullptr; }
 };
 
 /// A program of a kernel.bin.
@@ -32,6 +34,7 @@ public:
     operation.command = interpreter.command();
     operation.location = instruction->location;
     interpreter.readRest(operation.rest);
+    operation.marks = interpreter.marks.operands();
     return true;
   }
   void deliver(const isa::Command &load, int64_t value) override {
@@ -39,6 +42,7 @@ public:
   }
   int64_t executed() const override { return interpreter.executed(); }
   std::span<const Interpreter::ActiveLoop> loops() const override { return interpreter.loops(); }
+  ScalarMarks *marks() override { return &interpreter.marks; }
 
 private:
   Interpreter interpreter;

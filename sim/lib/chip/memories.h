@@ -17,6 +17,7 @@ public:
            bool privateCopies, Poller &poll);
 
   const CoreMemory &of(CoreId core) const { return cores[core.number()]; }
+  void attach(CoreId core, CoreShadow &shadow) { cores[core.number()].shadow = &shadow; }
   /// Whether the launch could write this tensor's bytes, through it or through an alias.
   bool mayChange(int64_t argument) const { return changeable[argument]; }
 

@@ -55,6 +55,7 @@ struct Operation {
   /// The REST operands. For a `lock`, its ticket.
   std::vector<int64_t> rest;
   isa::Command command;
+  OperandMarks marks;
   Occasion occasion;
 };
 

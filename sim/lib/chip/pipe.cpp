@@ -1,13 +1,12 @@
 #include "chip/pipe.h"
 
+#include "check/inner_races.h"
 #include "chip/core.h"
 #include "models/cost.h"
 
 #include <algorithm>
 
 namespace tlasim::sim {
-
-using isa::Opcode;
 
 namespace {
 
@@ -89,23 +88,29 @@ std::optional<Timing> Pipe::copyOrMultiply(const Operation &operation, Cycle rea
   timing.end = timing.released + cost.latencyCycles;
   if (usesUnitFlag)
     core.unitFlags.start(command, timing);
-  run.data.submit(core.id, {.cycles = cost.holdCycles, .command = command}, footprint);
+  run.data.submit(core.id, Task::of(operation, cost.holdCycles), footprint);
   return timing;
 }
 
 Cycle Pipe::callFunction(const Operation &operation) {
   Run &run = core.run;
-  call = run.vectorUnit.plan(operation.command, operation.rest);
+  // A plan holds for defined arguments only.
+  call =
+      operation.marks.rest == 0 ? run.vectorUnit.plan(operation.command, operation.rest) : nullptr;
   if (call) {
-    run.data.submit(core.id, {.call = call, .cycles = call->cycles}, call->footprint);
+    run.data.submit(core.id, Task::of(operation, call->cycles, call), call->footprint);
   } else {
-    // Only SIMT reaches global memory.
-    if (operation.command.opcode == Opcode::CallSimt)
+    if (run.vectorUnit.reachesGlobalMemory(operation.command))
       run.data.settleAll();
     else
       run.data.settleCluster(core.id.cluster);
-    call = run.vectorUnit.runNow(operation.command, operation.rest, run.memories.of(core.id));
+    if (run.definedness)
+      run.definedness->of(core.id).escapes.occasion = operation.occasion;
+    call = run.vectorUnit.runNow(operation.command, operation.rest, run.memories.of(core.id),
+                                 operation.marks);
   }
+  for (const InnerRace &race : call->races)
+    reportInnerRace(race, operation, run.kernel, run.findings);
   if (call->steeredByData)
     run.noteSteering(nullptr);
   for (const std::vector<int64_t> &print : call->prints)

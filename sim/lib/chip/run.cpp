@@ -26,14 +26,15 @@ std::vector<CoreId> Placement::coresOf(int seat) const {
   return {};
 }
 
-Run::Run(const isa::Kernel &kernel, const models::Chip &chip, const Launch &launch, int threads,
-         Values values, Poller &poller)
+Run::Run(const isa::Kernel &kernel, const models::Chip &chip, const Launch &launch,
+         const Options &options, Values values, Poller &poller)
     : kernel(kernel), chip(chip), launch(launch), poll(std::ref(poller)),
       placement(kernel, chip, launch.blockCount), addresses(kernel, chip, launch),
       memories(kernel, chip, launch, placement.clusters, values == Values::OnCopies, poller),
       vectorUnit(
-          kernel, chip, [this](const Access &access) { addresses.checkBounds(access); }, poll),
-      data(memories, placement.clusters, threads, values != Values::None, poller),
+          kernel, chip, [this](const Access &access) { addresses.checkBounds(access); }, poll,
+          options.check ? &allocationEnds : nullptr),
+      data(memories, placement.clusters, options.threads, values != Values::None, poller),
       hasInventedData(std::ranges::any_of(launch.arguments, &ArgumentValue::invented)) {
   for (FunctionKind kind : {FunctionKind::cube, FunctionKind::vector})
     if (const isa::Function *function = kernel.program(kind))
@@ -41,6 +42,12 @@ Run::Run(const isa::Kernel &kernel, const models::Chip &chip, const Launch &laun
           .emplace(Program{{kernel, *function},
                            hasInventedData ? steeringRegisters(kernel, *function)
                                            : std::vector<bool>()});
+  if (options.check && !options.timingOnly) {
+    definedness.emplace(chip, allocationEnds, placement.clusters);
+    for (int seat = 0; seat < placement.seats; ++seat)
+      for (CoreId core : placement.coresOf(seat))
+        memories.attach(core, definedness->of(core));
+  }
 }
 
 void Run::noteSteering(const Box *source) {

@@ -3,6 +3,7 @@
 #include "check/finding_log.h"
 #include "chip/address_check.h"
 #include "chip/data_path.h"
+#include "defined/definedness.h"
 #include "sim/fault.h"
 
 #include <optional>
@@ -34,8 +35,8 @@ enum class Values : uint8_t { None, OnCopies, InPlace };
 
 /// What all modules of one simulation share.
 struct Run {
-  Run(const isa::Kernel &kernel, const models::Chip &chip, const Launch &launch, int threads,
-      Values values, Poller &poller);
+  Run(const isa::Kernel &kernel, const models::Chip &chip, const Launch &launch,
+      const Options &options, Values values, Poller &poller);
 
   const Program &programOf(CoreId core) const { return core.isCube() ? *cube : *vector; }
   /// Notes that data from this place, or from anywhere if null, may steer the kernel.
@@ -48,7 +49,10 @@ struct Run {
   FindingLog findings{kernel};
   const Placement placement;
   const AddressCheck addresses;
-  const Memories memories;
+  const AllocationEnds allocationEnds{kernel.allocations, launch.dynamicUbBytes};
+  /// Empty unless values are both computed and checked.
+  std::optional<Definedness> definedness;
+  Memories memories;
   VectorUnit vectorUnit;
   /// After the members that its threads use, so that it stops them first.
   DataPath data;

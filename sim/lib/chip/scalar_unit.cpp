@@ -107,20 +107,24 @@ Cycle ScalarUnit::access(const Operation &operation, Footprint &footprint) {
   for (const Access &access : footprint)
     core.run.addresses.checkBounds(access);
   if (command.opcode == Opcode::Load)
-    return load(command, footprint.front().box);
+    return load(operation, footprint.front().box);
   if (command.opcode == Opcode::Store)
-    core.run.data.submit(core.id, {.command = command}, footprint);
+    core.run.data.submit(core.id, Task::of(operation), footprint);
   else
     printTensor(command, footprint);
   return 0;
 }
 
-Cycle ScalarUnit::load(const isa::Command &command, const Box &box) {
+Cycle ScalarUnit::load(const Operation &operation, const Box &box) {
+  const isa::Command &command = operation.command;
   auto load = command.as<isa::op::Load>();
   Run &run = core.run;
   run.data.settle(core.id, box);
   const std::byte *element = run.memories.of(core.id).at(load.memory, load.src);
   source->deliver(command, readElement(element, load.type, 0));
+  if (ScalarMarks *marks = source->marks(); marks != nullptr && run.definedness)
+    marks->set(load.dst, run.definedness->of(core.id).load(load, operation.location),
+               run.definedness->scalarEscapesOf(core.id));
   if (const auto &steering = run.programOf(core.id).steering;
       !steering.empty() && steering[load.dst])
     run.noteSteering(&box);

@@ -21,7 +21,7 @@ public:
 private:
   void dispatchUntilStalled();
   void fetch();
-  Cycle load(const isa::Command &command, const Box &box);
+  Cycle load(const Operation &operation, const Box &box);
   void printTensor(const isa::Command &command, const Footprint &footprint);
   bool hitsCache(isa::Address address);
 

@@ -105,9 +105,11 @@ Result simulate(const isa::Kernel &kernel, const models::Chip &chip, const Launc
   DefaultFloatEnvironment floats;
   Poller poller(options.interrupted);
   auto attempt = [&](Values values) {
-    Run run(kernel, chip, launch, options.threads, values, poller);
+    Run run(kernel, chip, launch, options, values, poller);
     runChip(run, poller);
     run.data.finish();
+    if (run.definedness)
+      run.definedness->report(kernel, run.findings);
     run.result.findings = run.findings.take();
     return std::move(run.result);
   };

@@ -1,22 +1,12 @@
 #include "chip/steering.h"
 
+#include "sim/marks.h"
+
 #include <map>
 
 namespace tlasim::sim {
 
 using isa::Opcode;
-
-namespace {
-
-/// Whether the instruction only computes with this scalar operand, stores it or prints it.
-bool isPlainValue(const isa::OpcodeInfo &info, size_t operand) {
-  if (info.unit == isa::Unit::LANES)
-    return info.opcode != Opcode::PTail;
-  std::string_view name = info.operand(operand).name;
-  return info.opcode == Opcode::Print || name == "value" || name == "pattern";
-}
-
-} // namespace
 
 std::vector<bool> steeringRegisters(const isa::Kernel &kernel, const isa::Function &function) {
   std::map<int64_t, std::vector<bool>> callees;

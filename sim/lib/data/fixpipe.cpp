@@ -4,7 +4,6 @@
 #include "isa/type_rules.h"
 #include "support/arithmetic.h"
 
-#include <boost/container/static_vector.hpp>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -30,28 +29,6 @@ constexpr uint32_t kScaleBits = 0xFFFFE000;
 constexpr int64_t kTileRows = 16;
 constexpr int64_t kTileColumns = 256;
 using TileBuffer = std::array<std::byte, kTileRows * kTileColumns * sizeof(float)>;
-
-struct Rectangle {
-  int64_t row, column, rows, columns;
-};
-
-/// What one destination receives.
-struct Share {
-  Rectangle source;
-  int subBlock;
-};
-
-boost::container::static_vector<Share, 2> sharesOf(const Fixpipe &fixpipe) {
-  int64_t m = fixpipe.m, n = fixpipe.n;
-  switch (fixpipe.target) {
-  case isa::UbTarget::split_m:
-    return {{{0, 0, m / 2, n}, 0}, {{m / 2, 0, m / 2, n}, 1}};
-  case isa::UbTarget::split_n:
-    return {{{0, 0, m, n / 2}, 0}, {{0, n / 2, m, n / 2}, 1}};
-  default:
-    return {Share{{0, 0, m, n}, fixpipe.target == isa::UbTarget::aiv1 ? 1 : 0}};
-  }
-}
 
 bool hasScalePerColumn(const Fixpipe &fixpipe) {
   return fixpipe.quant == Quant::channel_l1 || fixpipe.quant == Quant::channel_gm;
@@ -183,6 +160,18 @@ private:
 };
 
 } // namespace
+
+boost::container::static_vector<Share, 2> sharesOf(const Fixpipe &fixpipe) {
+  int64_t m = fixpipe.m, n = fixpipe.n;
+  switch (fixpipe.target) {
+  case isa::UbTarget::split_m:
+    return {{{0, 0, m / 2, n}, 0}, {{m / 2, 0, m / 2, n}, 1}};
+  case isa::UbTarget::split_n:
+    return {{{0, 0, m, n / 2}, 0}, {{0, n / 2, m, n / 2}, 1}};
+  default:
+    return {Share{{0, 0, m, n}, fixpipe.target == isa::UbTarget::aiv1 ? 1 : 0}};
+  }
+}
 
 void describe(const Fixpipe &fixpipe, FootprintBuilder &out) {
   if (fixpipe.m < 1 || fixpipe.n < 1)

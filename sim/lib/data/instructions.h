@@ -4,6 +4,8 @@
 #include "isa/command.h"
 #include "sim/core_memory.h"
 
+#include <boost/container/static_vector.hpp>
+
 /// Each family of instructions is a struct that its rows of the table decode into, a `describe`
 /// that checks it and states its bytes, and a `run` that touches those bytes alone.
 namespace tlasim::sim {
@@ -46,6 +48,18 @@ struct Fixpipe : isa::op::CopyL0CToL1 {
   isa::Atomic atomic = isa::Atomic::none;
   isa::UbTarget target = isa::UbTarget::aiv0;
 };
+
+struct Rectangle {
+  int64_t row, column, rows, columns;
+};
+
+/// What one destination of a fixpipe receives.
+struct Share {
+  Rectangle source;
+  int subBlock;
+};
+
+boost::container::static_vector<Share, 2> sharesOf(const Fixpipe &fixpipe);
 
 void describe(const RowCopy &copy, FootprintBuilder &out);
 void describe(const isa::op::FillL1 &fill, FootprintBuilder &out);

@@ -1,5 +1,4 @@
-#include "data/cube_kernels.h"
-#include "data/instructions.h"
+#include "data/mmad_layout.h"
 #include "data/transpose.h"
 #include "isa/number.h"
 #include "isa/type_rules.h"
@@ -20,36 +19,8 @@ using isa::kFractalRows;
 using isa::Memory;
 
 constexpr int64_t kMaxExtent = 4095;
-/// Elements along k that share an MX scale, and scales that a fractal holds of each row.
-constexpr int64_t kScaleSpan = 32;
-constexpr int64_t kScalesPerRow = kSliceDepth / kScaleSpan;
 /// The rows of A that are widened at once.
 constexpr int64_t kBandRows = 256;
-
-/// A, or B transposed: both are then zN with k along their rows.
-struct Operand {
-  Memory memory, scaleMemory;
-  isa::Address start;
-  DType type;
-  int64_t rows;
-
-  int64_t blockStride() const { return roundUp(rows, kFractalRows) * kBlockBytes; }
-};
-
-Operand leftOf(const Mmad &mmad) {
-  return {Memory::l0a, Memory::l0a_mx, mmad.a, mmad.aType, mmad.m};
-}
-
-Operand rightOf(const Mmad &mmad) {
-  return {Memory::l0b, Memory::l0b_mx, mmad.b, mmad.bType, mmad.n};
-}
-
-int64_t accumulatorStride(const Mmad &mmad) {
-  return roundUp(mmad.m, kFractalRows) * kAccumulatorRowBytes;
-}
-
-/// Bytes of the scales of 16 rows.
-int64_t scaleStride(const Mmad &mmad) { return ceilDiv(mmad.k, kSliceDepth) * kBlockBytes; }
 
 void describeOperand(const Mmad &mmad, const Operand &operand, FootprintBuilder &out) {
   out.addGroups({{operand.memory, operand.start}, AccessKind::Read}, operand.rows,
@@ -125,11 +96,9 @@ private:
   }
 
   void applyScales(const Operand &operand, Range rows, Range slice, float *values) const {
-    const std::byte *fractals = memory.at(operand.scaleMemory, scaleAddress(operand.start)) +
-                                slice.first / kSliceDepth * kBlockBytes;
+    const std::byte *fractals = memory.at(operand.scaleMemory, scaleAddress(operand.start));
     for (int64_t row = rows.first; row < rows.first + rows.count; ++row, values += kSliceDepth) {
-      const std::byte *scales =
-          fractals + row / kFractalRows * scaleStride(mmad) + row % kFractalRows * kScalesPerRow;
+      const std::byte *scales = fractals + scaleOffset(mmad, row, slice.first / kScaleSpan);
       for (int64_t span = 0; span * kScaleSpan < slice.count; ++span) {
         float scale = scaleValue(scales[span]);
         for (int64_t i = 0; i < kScaleSpan; ++i)

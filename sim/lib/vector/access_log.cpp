@@ -55,6 +55,8 @@ void AccessLog::add(const Box &box, AccessKind kind, bool overReads) {
                             isa::infoOf(current->opcode).mnemonic,
                             box.start.offset() + box.extent(), ubBytes),
                 current->location);
+  if (listener)
+    listener(access);
 
   uint32_t &number = siteNumbers[current - function.code.data()];
   if (number == 0) {

@@ -16,6 +16,8 @@ public:
   /// Names the instruction that the next accesses belong to.
   void enter(const isa::Instruction &instruction) { current = &instruction; }
 
+  const isa::Instruction &instruction() const { return *current; }
+
   /// Throws Fault unless the address is a multiple of `alignment`, a power of two.
   void requireAligned(isa::Address address, int64_t alignment) const;
 
@@ -24,6 +26,9 @@ public:
 
   /// Each instruction's bytes, as few boxes.
   Footprint footprint();
+
+  /// Told of each allowed access before it happens, if set.
+  std::function<void(const Access &)> listener;
 
 private:
   /// From one address up to another of the same owner, as their bits.

@@ -11,6 +11,8 @@ struct CallContext {
   const models::Chip &chip;
   VectorUnit::BoundsCheck checkBounds;
   std::function<void()> poll;
+  /// Null if the launch is not checked.
+  const AllocationEnds *checked;
 
   /// Null if there is nothing to poll, as the interpreter wants it.
   const std::function<void()> *pollIfAny() const { return poll ? &poll : nullptr; }

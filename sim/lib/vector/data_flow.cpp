@@ -4,6 +4,7 @@
 
 #include <boost/dynamic_bitset.hpp>
 
+#include <algorithm>
 #include <map>
 
 namespace tlasim::sim {
@@ -121,6 +122,15 @@ private:
 
 bool canBeSteeredByData(const isa::Function &function) {
   return Taint(function).reachesAddressOrBranch();
+}
+
+bool accessesGlobalMemory(const isa::Function &function) {
+  return std::ranges::any_of(function.code, [](const isa::Instruction &instruction) {
+    for (size_t i = 0; i < instruction.operands.size(); ++i)
+      if (isa::infoOf(instruction.opcode).operand(i).name == "memory")
+        return static_cast<isa::Memory>(instruction.operands[i].value) == isa::Memory::gm;
+    return false;
+  });
 }
 
 std::vector<bool> findLaneParameters(const isa::Function &function) {

@@ -37,6 +37,13 @@ Handler arithmeticHandler(Opcode opcode, DType type) {
   return handler != nullptr ? handler : integerHandler(opcode, type);
 }
 
+/// `ones` is a byte of the operands with all its bits set.
+Spread arithmeticSpread(Opcode opcode, int width, uint8_t ones = 0xFF) {
+  if (opcode == Opcode::VAnd || opcode == Opcode::VOr)
+    return Spread::bitwise(opcode == Opcode::VAnd ? 0 : ones);
+  return Spread::lanes(opcode == Opcode::VXor || opcode == Opcode::VNot ? 1 : width);
+}
+
 LaneMask patternMask(isa::MaskPattern pattern, int width) {
   using enum isa::MaskPattern;
   auto past = [=](isa::MaskPattern base) {
@@ -116,13 +123,13 @@ private:
   }
 
   /// Adds a step that computes every lane, and zeroes those outside the mask.
-  void addMasked(Step step, int width, int64_t maskOperand) {
+  void addMasked(Step step, const Spread &spread, int width, int64_t maskOperand) {
     if (enablesAll(maskOperand, width)) {
       builder.result(step.dst);
-      return builder.add(step);
+      return builder.add(step, spread);
     }
     RegisterId dst = std::exchange(step.dst, kScratch);
-    builder.add(step);
+    builder.add(step, spread);
     RegisterId lanes = builder.input(mask(maskOperand));
     builder.move(Move::Keep, width, {.dst = builder.result(dst), .a = kScratch, .b = lanes});
   }
@@ -143,19 +150,20 @@ private:
     RegisterId a = vector(unary.a);
     Step step{arithmeticHandler(form.value_or(command.opcode), unary.type),
               static_cast<RegisterId>(unary.dst), a, a};
+    Spread spread = arithmeticSpread(command.opcode, laneBytes(unary.type));
     if (isa::infoOf(command.opcode).operands.size() == 4)
-      return addMasked(step, laneBytes(unary.type), unary.mask);
+      return addMasked(step, spread, laneBytes(unary.type), unary.mask);
     // A count outside the width must stay outside it in a narrow lane.
     if (isShiftByScalar(command.opcode) && static_cast<uint64_t>(binary.b) > 64)
       binary.b = 64;
     step.b = form ? scalar(binary.b, binary.type) : vector(binary.b);
-    addMasked(step, laneBytes(binary.type), binary.mask);
+    addMasked(step, spread, laneBytes(binary.type), binary.mask);
   }
 
   void broadcast(const op::VBroadcast &in) {
     int width = laneBytes(in.type);
     addMasked({moveHandler(Move::Broadcast, width), static_cast<RegisterId>(in.dst), vector(in.a)},
-              width, in.mask);
+              Spread::moving(Move::Broadcast, width), width, in.mask);
   }
 
   void duplicate(const op::VDup &in) {
@@ -163,29 +171,37 @@ private:
     addMasked({.run = moveHandler(argument ? Move::SplatArgument : Move::Splat, width),
                .dst = static_cast<RegisterId>(in.dst),
                .immediate = argument.value_or(in.value)},
-              width, in.mask);
+              Spread::moving(Move::Splat, width, builder.scalarMark), width, in.mask);
   }
 
   void arange(const op::VArange &in) {
     auto numbers = std::bit_cast<int64_t>(&laneNumbers(in.type, in.descending != 0));
     builder.move(Move::Constant, 1, {.dst = kScratch, .immediate = numbers});
     builder.add({arithmeticHandler(Opcode::VAdd, in.type), builder.result(in.dst), kScratch,
-                 scalar(in.base, in.type)});
+                 scalar(in.base, in.type)},
+                Spread::lanes(laneBytes(in.type)));
   }
 
   /// The instructions whose handlers read the mask themselves.
   void underMask(const isa::Command &command) {
     auto in = command.as<op::VSqueeze>();
+    int width = laneBytes(in.type);
     Handler handler = command.opcode == Opcode::VSqueeze
-                          ? moveHandler(Move::Squeeze, laneBytes(in.type))
+                          ? moveHandler(Move::Squeeze, width)
                           : extremeHandler(command.opcode == Opcode::VReduceMax, in.type);
+    Spread spread = command.opcode == Opcode::VSqueeze
+                        ? Spread::moving(Move::Squeeze, width)
+                        : Spread::of(Spread::Rule::Extreme, width, 2 * width);
     RegisterId a = vector(in.a);
-    builder.add({handler, builder.result(in.dst), a, builder.input(mask(in.mask))});
+    builder.add({handler, builder.result(in.dst), a, builder.input(mask(in.mask))}, spread);
   }
 
   void sum(const op::VReduceAdd &in) {
-    RegisterId a = maskedInput(in.a, laneBytes(in.type), in.mask);
-    builder.add({arithmeticHandler(Opcode::VReduceAdd, in.type), builder.result(in.dst), a});
+    int width = laneBytes(in.type);
+    bool widens = width == 2 && !isa::isFloat(in.type);
+    RegisterId a = maskedInput(in.a, width, in.mask);
+    builder.add({arithmeticHandler(Opcode::VReduceAdd, in.type), builder.result(in.dst), a},
+                Spread::of(Spread::Rule::Sum, width, widens ? 4 : width));
   }
 
   void pair(Move move, const op::VInterleave &in) {
@@ -209,7 +225,7 @@ private:
     step.a = fast != nullptr ? maskedInput(in.a, laneBytes(in.from), in.mask) : vector(in.a);
     step.b = builder.input(mask(in.mask));
     step.dst = builder.result(in.dst);
-    builder.add(step);
+    builder.add(step, Spread::cast(conversion));
   }
 
   void compare(const isa::Command &command) {
@@ -221,7 +237,8 @@ private:
       std::swap(a, b);
       in.test = in.test == gt ? lt : le;
     }
-    addMasked({compareHandler(in.test, in.type), mask(in.dst), a, b}, laneBytes(in.type), in.mask);
+    addMasked({compareHandler(in.test, in.type), mask(in.dst), a, b},
+              Spread::lanes(laneBytes(in.type)), laneBytes(in.type), in.mask);
   }
 
   void setMask(const isa::Command &command) {
@@ -239,7 +256,7 @@ private:
       return builder.set(mask(in.dst), a->combine(*b, onWords).combine(*lanes, std::bit_and()));
     addMasked({integerHandler(onLanes, DType::u8), mask(in.dst), builder.input(mask(in.a)),
                builder.input(mask(in.b))},
-              1, in.mask);
+              arithmeticSpread(onLanes, 1, 1), 1, in.mask);
   }
 
   void invert(const op::PNot &in) {

@@ -41,6 +41,14 @@ struct LaneMask {
 
   bool test(int64_t bit) const { return (words[bit / 64] >> bit % 64 & 1) != 0; }
 
+  /// One past the last bit that is set.
+  int end() const {
+    for (int word = static_cast<int>(words.size()); word-- > 0;)
+      if (words[word] != 0)
+        return 64 * word + std::bit_width(words[word]);
+    return 0;
+  }
+
   bool enablesAll(int width) const {
     return (words[0] & words[1] & words[2] & words[3] & firstBits(width)) == firstBits(width);
   }

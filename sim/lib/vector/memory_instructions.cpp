@@ -84,18 +84,23 @@ public:
 private:
   static constexpr RegisterId kScratch = StepBuilder::kScratch;
 
+  void read(const Box &box, bool overReads = true) {
+    log.add(box, AccessKind::Read, overReads);
+    builder.readFrom(log.instruction().location, box.start);
+  }
+
   void load(const op::VLoad &in) {
     int width = laneBytes(in.type);
     LoadShape shape = shapeOf(in.dist, width);
     log.requireAligned(in.src, shape.alignment);
-    log.add(ubBox(in.src, shape.bytes), AccessKind::Read, shape.bytes > width);
+    read(ubBox(in.src, shape.bytes), shape.bytes > width);
     builder.move(shape.move, width, {.dst = builder.result(in.dst), .immediate = in.src.offset()});
   }
 
   void loadPair(const op::VLoadPair &in) {
     constexpr RegisterId kSecond = kScratch + 1;
     log.requireAligned(in.src, kBlockBytes);
-    log.add(ubBox(in.src, 2 * kVectorBytes), AccessKind::Read, true);
+    read(ubBox(in.src, 2 * kVectorBytes));
     builder.move(Move::Load, 1, {.dst = kScratch, .immediate = in.src.offset()});
     builder.move(Move::Load, 1, {.dst = kSecond, .immediate = in.src.offset() + kVectorBytes});
     builder.move(
@@ -106,7 +111,7 @@ private:
   void loadBlocks(const op::VLoadBlocks &in) {
     RegisterId stride = strideInBlocks(in.stride);
     log.requireAligned(in.src, kBlockBytes);
-    log.add(ubBox(in.src, kBlockBytes, {kBlocks, in.stride}), AccessKind::Read, true);
+    read(ubBox(in.src, kBlockBytes, {kBlocks, in.stride}));
     builder.move(Move::LoadBlocks, 1,
                  {.dst = builder.result(in.dst), .b = stride, .immediate = in.src.offset()});
   }
@@ -127,6 +132,9 @@ private:
       log.add(ubBox(element, width), AccessKind::Read);
       std::memcpy(&gathered.bytes[i * width], machine->ub + element.offset(), width);
     }
+    if (builder.marks != nullptr)
+      builder.marks->gather(in, log.instruction().location,
+                            builder.input(StepBuilder::maskId(in.mask)));
     machine->registers[builder.result(in.dst)] = gathered;
   }
 
@@ -148,6 +156,8 @@ private:
     readMask(in.mask).forEachStretch(width, [&](int64_t begin, int64_t end) {
       storeBytes(in.dst + begin / shrink, value, begin / shrink, (end - begin) / shrink);
     });
+    spoilUndecided(in.mask, width, width / shrink,
+                   [&](int64_t at) { return in.dst + at / shrink; });
   }
 
   void storeBlocks(const op::VStoreBlocks &in) {
@@ -167,6 +177,22 @@ private:
         begin = stop;
       }
     });
+    spoilUndecided(in.mask, laneBytes(in.type), laneBytes(in.type), [&](int64_t at) {
+      return in.dst + (at / kBlockBytes * in.stride + at % kBlockBytes);
+    });
+  }
+
+  /// Where a store's mask is undefined, so are the bytes that the lane may or may not overwrite.
+  template <class F> void spoilUndecided(int64_t operand, int width, int64_t bytes, F addressOf) {
+    RegisterId mask = StepBuilder::maskId(operand);
+    RegisterMarks *marks = builder.marks;
+    if (marks == nullptr || builder.known(mask) != nullptr || marks->isDefined(mask))
+      return;
+    ShadowMemory &ub = marks->shadow.of(isa::Memory::ub);
+    for (int64_t at = 0; at < kVectorBytes; at += width)
+      if (int64_t offset = addressOf(at).offset();
+          (*marks)[mask][at] != kDefined && offset >= 0 && offset + bytes <= ub.capacity)
+        ub.fill(offset, bytes, (*marks)[mask][at]);
   }
 
   /// Bytes outside the mask are not even rewritten, since another thread may own them.
@@ -181,13 +207,13 @@ private:
 
   void storeScalar(const op::Store &in) {
     log.requireAligned(in.dst, laneBytes(in.type));
-    builder.move(Move::Splat, 8, {.dst = kScratch, .immediate = in.value});
+    builder.move(Move::Splat, 8, {.dst = kScratch, .immediate = in.value}, builder.scalarMark);
     storeBytes(in.dst, kScratch, 0, laneBytes(in.type));
   }
 
   void loadMask(const op::PLoad &in) {
     log.requireAligned(in.src, kBlockBytes);
-    log.add(ubBox(in.src, kMaskBytes), AccessKind::Read, true);
+    read(ubBox(in.src, kMaskBytes));
     builder.move(
         Move::LoadMask, 1,
         {.dst = builder.result(StepBuilder::maskId(in.dst)), .immediate = in.src.offset()});

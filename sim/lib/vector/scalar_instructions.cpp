@@ -1,5 +1,6 @@
 #include "vector/scalar_instructions.h"
 
+#include "defined/core_shadow.h"
 #include "isa/scalar.h"
 #include "sim/fault.h"
 
@@ -24,6 +25,8 @@ void accessElement(const isa::Command &command, Interpreter &interpreter, Access
     auto store = command.as<isa::op::Store>();
     logElement(log, store.memory, store.dst, store.type, AccessKind::Write);
     std::memcpy(memory.at(store.memory, store.dst), &store.value, isa::bytesOf(store.type));
+    if (memory.shadow != nullptr)
+      memory.shadow->store(store, log.instruction().location, interpreter.marks.operands().mark);
     return;
   }
   auto load = command.as<isa::op::Load>();
@@ -31,6 +34,9 @@ void accessElement(const isa::Command &command, Interpreter &interpreter, Access
   uint64_t bits = 0;
   std::memcpy(&bits, memory.at(load.memory, load.src), isa::bytesOf(load.type));
   interpreter.setRegister(load.dst, isa::toRegister(load.type, bits));
+  if (CoreShadow *shadow = memory.shadow)
+    interpreter.marks.set(load.dst, shadow->load(load, log.instruction().location),
+                          shadow->escapes);
 }
 
 void recordPrint(const Interpreter &interpreter, VectorCall &call) {

@@ -22,27 +22,49 @@ Machine machineFor(size_t registerCount, const CoreMemory &memory,
 
 } // namespace
 
-void SimdProgram::run(const CoreMemory &memory, std::span<const int64_t> arguments) const {
+void SimdProgram::run(const CoreMemory &memory, std::span<const int64_t> arguments,
+                      const Footprint &footprint) const {
   Machine machine = machineFor(registerCount, memory, arguments);
-  for (const Step &step : steps)
+  CoreShadow *shadow = memory.shadow;
+  if (shadow == nullptr || shadow->readsOnlyDefined(footprint)) {
+    for (const Step &step : steps)
+      step.run(step, machine);
+    if (shadow != nullptr)
+      shadow->fillWrites(footprint);
+    return;
+  }
+  RegisterMarks marks(registerCount, machine, *shadow);
+  const Spread *spread = spreads.data();
+  for (const Step &step : steps) {
+    marks.spread(step, *spread++);
     step.run(step, machine);
+  }
 }
 
 /// One pass through the function's control flow. Without memory it only plans.
 class SimdFunction::Walk {
 public:
   Walk(const SimdFunction &owner, std::span<const int64_t> arguments, const CoreMemory *memory,
-       const Machine *machine, VectorCall &call)
-      : builder(owner.code.function, machine), owner(owner), memory(memory), machine(machine),
-        call(call), interpreter(owner.code, {}, arguments, owner.context.pollIfAny()),
+       const Machine *machine, RegisterMarks *marks, VectorCall &call)
+      : builder(owner.code.function, machine, marks),
+        interpreter(owner.code, {}, arguments, owner.context.pollIfAny()), owner(owner),
+        memory(memory), machine(machine), call(call),
         log(owner.code.function, owner.context.checkBounds,
-            owner.context.chip.capacity(isa::Memory::ub)) {}
+            owner.context.chip.capacity(isa::Memory::ub)) {
+    if (SimdRaces *races = owner.races.get()) {
+      races->start(call);
+      log.listener = [races](const Access &access) { races->add(access); };
+    }
+  }
 
   /// False if the call cannot be planned.
   bool finish() {
     SimdClock clock;
     while (const isa::Instruction *instruction = interpreter.next()) {
       log.enter(*instruction);
+      builder.scalarMark = interpreter.marks.operands().mark;
+      if (owner.races)
+        owner.races->enter(*instruction, builder);
       if (!atInstruction(*instruction, [&] { return translate(*instruction); }) ||
           builder.steps.size() > kMaxPlannedSteps)
         return false;
@@ -50,10 +72,13 @@ public:
     }
     call.cycles = clock.cycles(owner.context.chip.vector, interpreter.executed());
     call.footprint = log.footprint();
+    if (owner.races)
+      owner.races->finish();
     return true;
   }
 
   StepBuilder builder;
+  Interpreter interpreter;
 
 private:
   bool translate(const isa::Instruction &instruction) {
@@ -88,28 +113,41 @@ private:
   const CoreMemory *memory;
   const Machine *machine;
   VectorCall &call;
-  Interpreter interpreter;
   AccessLog log;
 };
 
 SimdFunction::SimdFunction(const CallContext &context, const isa::Function &function)
     : context(context), code(context.kernel, function),
       laneParameters(findLaneParameters(function)),
-      timing(SimdClock::describe(context.chip, function)) {}
+      timing(SimdClock::describe(context.chip, function)) {
+  if (context.checked != nullptr)
+    races = std::make_unique<SimdRaces>(context, function);
+}
 
 std::optional<SimdProgram> SimdFunction::plan(std::span<const int64_t> arguments,
                                               VectorCall &call) const {
-  Walk walk(*this, arguments, nullptr, nullptr, call);
+  Walk walk(*this, arguments, nullptr, nullptr, nullptr, call);
   if (!walk.finish())
     return std::nullopt;
   walk.builder.steps.shrink_to_fit();
-  return SimdProgram{std::move(walk.builder.steps), StepBuilder::registerCount(code.function)};
+  if (context.checked == nullptr)
+    walk.builder.spreads.clear();
+  walk.builder.spreads.shrink_to_fit();
+  return SimdProgram{std::move(walk.builder.steps), std::move(walk.builder.spreads),
+                     StepBuilder::registerCount(code.function)};
 }
 
-void SimdFunction::run(std::span<const int64_t> arguments, const CoreMemory &memory,
-                       VectorCall &call) const {
-  Machine machine = machineFor(StepBuilder::registerCount(code.function), memory, arguments);
-  Walk(*this, arguments, &memory, &machine, call).finish();
+void SimdFunction::run(std::span<const int64_t> arguments, const OperandMarks &marks,
+                       const CoreMemory &memory, VectorCall &call) const {
+  size_t registerCount = StepBuilder::registerCount(code.function);
+  Machine machine = machineFor(registerCount, memory, arguments);
+  std::optional<RegisterMarks> registerMarks;
+  if (memory.shadow != nullptr)
+    registerMarks.emplace(registerCount, machine, *memory.shadow);
+  Walk walk(*this, arguments, &memory, &machine, registerMarks ? &*registerMarks : nullptr, call);
+  if (memory.shadow != nullptr)
+    walk.interpreter.marks.setParameters(marks, arguments.size(), memory.shadow->escapes);
+  walk.finish();
 }
 
 } // namespace tlasim::sim

@@ -1,6 +1,8 @@
 #include "vector/simt_function.h"
 
+#include "defined/core_shadow.h"
 #include "vector/scalar_instructions.h"
+#include "vector/simt_races.h"
 #include "vector/vector_timing.h"
 
 #include <fmt/core.h>
@@ -18,9 +20,15 @@ public:
   ThreadBlock(const CallContext &context, const DecodedFunction &code, const CoreMemory &memory,
               VectorCall &call)
       : context(context), code(code), memory(memory), call(call),
-        log(code.function, context.checkBounds, context.chip.capacity(isa::Memory::ub)) {}
+        log(code.function, context.checkBounds, context.chip.capacity(isa::Memory::ub)) {
+    if (context.checked != nullptr) {
+      races.emplace(context, code.function, memory, call);
+      log.listener = [this](const Access &access) { noteAccess(access); };
+    }
+  }
 
-  void run(const isa::op::CallSimt &shape, std::span<const int64_t> arguments) {
+  void run(const isa::op::CallSimt &shape, std::span<const int64_t> arguments,
+           const OperandMarks &marks) {
     int64_t count = shape.x * shape.y * shape.z;
     threads.reserve(count);
     for (int64_t i = 0; i < count; ++i)
@@ -28,6 +36,8 @@ public:
           code,
           ExecutionContext{.thread = {i % shape.x, i / shape.x % shape.y, i / shape.x / shape.y}},
           arguments, context.pollIfAny());
+    for (size_t i = 0; memory.shadow != nullptr && i < threads.size(); ++i)
+      threads[i].marks.setParameters(marks, arguments.size(), memory.shadow->escapes);
     work.resize(count);
     running.resize(count);
     std::iota(running.begin(), running.end(), 0);
@@ -70,6 +80,7 @@ private:
       return false;
     }
     log.enter(*instruction);
+    current = thread;
     atInstruction(*instruction, [&] { execute(interpreter, work[thread]); });
     return true;
   }
@@ -84,6 +95,12 @@ private:
     ++(where == isa::Memory::gm ? done.gmAccesses : done.ubAccesses);
   }
 
+  void noteAccess(const Access &access) {
+    bool writes = access.kind == AccessKind::Write;
+    int64_t value = writes ? threads[current].command().as<isa::op::Store>().value : 0;
+    races->add(access.box, writes ? &value : nullptr, current, log.instruction());
+  }
+
   /// Threads that have finished count as arrived.
   void releaseBarrier() {
     std::ranges::sort(waiting, {}, &Waiter::thread);
@@ -93,6 +110,8 @@ private:
       running.push_back(waiter.thread);
     }
     waiting.clear();
+    if (races)
+      races->forget();
   }
 
   Fault deadlock(const Waiter &here, const Waiter &other) const {
@@ -111,6 +130,8 @@ private:
   const CoreMemory &memory;
   VectorCall &call;
   AccessLog log;
+  std::optional<SimtRaces> races;
+  size_t current = 0;
   std::vector<Interpreter> threads;
   std::vector<ThreadWork> work;
   std::vector<size_t> running;
@@ -122,8 +143,8 @@ private:
 
 void runSimt(const CallContext &context, const DecodedFunction &code,
              const isa::op::CallSimt &shape, std::span<const int64_t> arguments,
-             const CoreMemory &memory, VectorCall &call) {
-  ThreadBlock(context, code, memory, call).run(shape, arguments);
+             const OperandMarks &marks, const CoreMemory &memory, VectorCall &call) {
+  ThreadBlock(context, code, memory, call).run(shape, arguments, marks);
 }
 
 } // namespace tlasim::sim

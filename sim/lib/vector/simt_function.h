@@ -9,6 +9,6 @@ namespace tlasim::sim {
 /// index, one access at a time, so even a racy function repeats exactly.
 void runSimt(const CallContext &context, const DecodedFunction &code,
              const isa::op::CallSimt &shape, std::span<const int64_t> arguments,
-             const CoreMemory &memory, VectorCall &call);
+             const OperandMarks &marks, const CoreMemory &memory, VectorCall &call);
 
 } // namespace tlasim::sim

@@ -8,20 +8,42 @@ RegisterId StepBuilder::maskId(int64_t operand) {
   return operand == isa::kAllLanes ? kAllLanesMask : kFirstMask + operand;
 }
 
-StepBuilder::StepBuilder(const isa::Function &function, const Machine *machine)
-    : machine(machine), contents(registerCount(function)) {
+StepBuilder::StepBuilder(const isa::Function &function, const Machine *machine,
+                         RegisterMarks *marks)
+    : marks(marks), machine(machine), contents(registerCount(function)) {
   set(kAllLanesMask, LaneMask::all());
 }
 
+void StepBuilder::add(const Step &step, Spread spread) {
+  if (machine == nullptr || marks != nullptr) {
+    spread.location = reader;
+    spread.owner = owner;
+    spread.concerns = RegisterMarks::concernsOf(step, spread);
+  }
+  if (machine == nullptr) {
+    steps.push_back(step);
+    return spreads.push_back(spread);
+  }
+  if (marks != nullptr)
+    marks->spread(step, spread);
+  step.run(step, *machine);
+}
+
+void StepBuilder::readFrom(isa::LocationId location, isa::Address address) {
+  reader = location;
+  owner = static_cast<int16_t>(address.owner());
+}
+
 RegisterId StepBuilder::splat(int64_t value, int width, bool isArgument) {
-  Splat wanted{value, width, isArgument};
+  Splat wanted{value, width, isArgument, scalarMark};
   size_t index = std::ranges::find(splats, wanted) - splats.begin();
   if (index < kSplats)
     return kFirstSplat + index;
   index = oldestSplat++ % kSplats;
   splats[index] = wanted;
   RegisterId id = kFirstSplat + index;
-  move(isArgument ? Move::SplatArgument : Move::Splat, width, {.dst = id, .immediate = value});
+  move(isArgument ? Move::SplatArgument : Move::Splat, width, {.dst = id, .immediate = value},
+       scalarMark);
   return id;
 }
 

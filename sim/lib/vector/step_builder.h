@@ -3,6 +3,7 @@
 #include "isa/kernel.h"
 #include "vector/handlers.h"
 #include "vector/lane_mask.h"
+#include "vector/register_marks.h"
 
 #include <optional>
 #include <vector>
@@ -29,18 +30,15 @@ public:
   static RegisterId spillId(int64_t slot, bool isMask) { return kFirstSpill + 2 * slot + isMask; }
 
   /// With a machine, steps run at once and are not kept.
-  StepBuilder(const isa::Function &function, const Machine *machine);
+  StepBuilder(const isa::Function &function, const Machine *machine, RegisterMarks *marks);
 
-  void add(const Step &step) {
-    if (machine != nullptr)
-      step.run(step, *machine);
-    else
-      steps.push_back(step);
-  }
-  void move(Move move, int width, Step operands) {
+  void add(const Step &step, Spread spread);
+  void move(Move move, int width, Step operands, Mark scalar = kDefined) {
     operands.run = moveHandler(move, width);
-    add(operands);
+    add(operands, Spread::moving(move, width, scalar));
   }
+  /// Names the instruction and the address of the loads that follow.
+  void readFrom(isa::LocationId location, isa::Address address);
 
   /// Every register but the scratch ones passes through these before it enters a step, and the
   /// inputs before the results.
@@ -67,6 +65,12 @@ public:
   void copy(RegisterId dst, RegisterId src);
 
   std::vector<Step> steps;
+  /// One for each step.
+  std::vector<Spread> spreads;
+  /// Null unless steps run at once, on a memory with a shadow.
+  RegisterMarks *const marks;
+  /// Of the scalar that the instruction at hand puts in lanes or stores.
+  Mark scalarMark = kDefined;
 
 private:
   /// All registers start as a known zero. Otherwise only masks are known.
@@ -79,6 +83,7 @@ private:
     int64_t value = 0;
     int width = 0;
     bool isArgument = false;
+    Mark mark = kDefined;
 
     bool operator==(const Splat &) const = default;
   };
@@ -89,6 +94,8 @@ private:
   std::vector<Content> contents;
   std::array<Splat, kSplats> splats{};
   size_t oldestSplat = 0;
+  isa::LocationId reader = isa::kNoLocation;
+  int16_t owner = 0;
 };
 
 } // namespace tlasim::sim

@@ -20,10 +20,11 @@ struct PlannedCall final : VectorCall {
   std::shared_ptr<const SimdProgram> program;
   std::vector<int64_t> arguments;
 
-  void run(const CoreMemory &memory) const override { program->run(memory, arguments); }
+  void run(const CoreMemory &memory) const override { program->run(memory, arguments, footprint); }
 
   size_t bytes() const {
     size_t total = sizeof(*this) + program->steps.size() * sizeof(Step) +
+                   program->spreads.size() * sizeof(Spread) + races.size() * sizeof(InnerRace) +
                    footprint.size() * sizeof(Access) + arguments.size() * sizeof(int64_t);
     for (const std::vector<int64_t> &print : prints)
       total += sizeof(std::vector<int64_t>) + print.size() * sizeof(int64_t);
@@ -35,7 +36,7 @@ struct PlannedCall final : VectorCall {
 struct FunctionFacts {
   std::optional<SimdFunction> simd;
   std::optional<DecodedFunction> simt;
-  std::optional<bool> steeredByData;
+  std::optional<bool> steeredByData, reachesGlobalMemory;
 };
 
 } // namespace
@@ -81,8 +82,8 @@ struct VectorUnit::State {
 };
 
 VectorUnit::VectorUnit(const isa::Kernel &kernel, const models::Chip &chip, BoundsCheck checkBounds,
-                       std::function<void()> poll)
-    : state(new State{{kernel, chip, std::move(checkBounds), std::move(poll)}}) {}
+                       std::function<void()> poll, const AllocationEnds *checked)
+    : state(new State{{kernel, chip, std::move(checkBounds), std::move(poll), checked}}) {}
 
 VectorUnit::~VectorUnit() = default;
 
@@ -111,20 +112,29 @@ std::shared_ptr<const VectorCall> VectorUnit::plan(const isa::Command &call,
 
 std::shared_ptr<const VectorCall> VectorUnit::runNow(const isa::Command &call,
                                                      std::span<const int64_t> arguments,
-                                                     const CoreMemory &memory) {
+                                                     const CoreMemory &memory,
+                                                     const OperandMarks &marks) {
   auto result = std::make_shared<FinishedCall>();
   int64_t index = call.as<isa::op::CallSimd>().function;
   if (call.opcode == isa::Opcode::CallSimd)
-    state->simd(index).run(arguments, memory, *result);
+    state->simd(index).run(arguments, marks, memory, *result);
   else
-    runSimt(state->context, state->simt(index), call.as<isa::op::CallSimt>(), arguments, memory,
-            *result);
+    runSimt(state->context, state->simt(index), call.as<isa::op::CallSimt>(), arguments, marks,
+            memory, *result);
 
   std::optional<bool> &steered = state->functions[index].steeredByData;
   if (!steered)
     steered = canBeSteeredByData(state->context.kernel.functions[index]);
   result->steeredByData = *steered;
   return result;
+}
+
+bool VectorUnit::reachesGlobalMemory(const isa::Command &call) {
+  int64_t index = call.as<isa::op::CallSimd>().function;
+  std::optional<bool> &reaches = state->functions[index].reachesGlobalMemory;
+  if (!reaches)
+    reaches = accessesGlobalMemory(state->context.kernel.functions[index]);
+  return *reaches;
 }
 
 } // namespace tlasim::sim

@@ -1,10 +1,15 @@
 #include "bench.h"
+#include "isa/number.h"
 #include "support/error.h"
 
 #include <cfenv>
 #include <filesystem>
 #include <sys/wait.h>
 #include <thread>
+
+#ifdef __SSE2__
+#include <xmmintrin.h>
+#endif
 
 namespace tlasim::sim {
 namespace {
@@ -266,6 +271,38 @@ TEST(Host, SeesNoBannerAndKeepsItsRounding) {
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
   EXPECT_EQ(bench.y[0], 0x3eaaaaab);
 }
+
+#ifdef __SSE2__
+TEST(Host, ItsFlushToZeroModeReachesNoThread) {
+  constexpr unsigned kFlushModes = 0x8040;
+  Bench bench(kVector + R"(
+    mul r4, i64, r2, 256
+    add r5, i64, r0, r4
+    add r6, i64, r1, r4
+    copy_gm2ub 0, r5, 1, 256, type=f32
+    for r7, 0, 100, 1
+      pipe_barrier ALL
+      call_simd twice
+    end
+    pipe_barrier ALL
+    copy_ub2gm r6, 256, 1, 256, type=f32
+    .function twice kind=simd
+    vload v0, f32, norm, 0
+    vadd v0, f32, v0, v0
+    vstore f32, norm, 256, v0)",
+              256);
+  bench.options.threads = 3;
+  unsigned before = _mm_getcsr();
+  _mm_setcsr(before | kFlushModes);
+  bench.runCleanly();
+  uint64_t smallest = isa::encodeFloat(isa::DType::f32, isa::decodeFloat(isa::DType::f32, 1));
+  EXPECT_EQ(_mm_getcsr() & kFlushModes, kFlushModes);
+  _mm_setcsr(before);
+  EXPECT_EQ(smallest, 1U);
+  // As floats, the small integers of `x` are subnormal.
+  EXPECT_TRUE(std::ranges::equal(bench.y, bench.x, {}, {}, [](int32_t x) { return 2 * x; }));
+}
+#endif
 
 } // namespace
 } // namespace tlasim::sim

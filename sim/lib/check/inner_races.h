@@ -1,0 +1,12 @@
+#pragma once
+
+#include "check/finding_log.h"
+#include "sim/inner_race.h"
+
+namespace tlasim::sim {
+
+/// Reports a race of the vector function that `call` has run.
+void reportInnerRace(const InnerRace &race, const Operation &call, const isa::Kernel &kernel,
+                     FindingLog &log);
+
+} // namespace tlasim::sim
