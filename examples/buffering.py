@@ -31,8 +31,9 @@ def allocate_pair(
     shape: tuple[int, ...], dtype: type[tla.Numeric], memory: tla.AddressSpace
 ) -> tuple[tla.Pointer, tla.Pointer]:
     alignment = 32 if memory is tla.AddressSpace.ub else 1024
-    return tla.allocate(shape, dtype, memory, alignment), tla.allocate(
-        shape, dtype, memory, alignment
+    return (
+        tla.allocate(shape, dtype, memory, alignment),
+        tla.allocate(shape, dtype, memory, alignment),
     )
 
 
