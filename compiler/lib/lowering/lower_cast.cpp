@@ -33,10 +33,15 @@ struct Step {
   int64_t slot;
 };
 
+/// The chip has no saturation flag where the range does not shrink, so inf and NaN pass.
+bool canSaturate(const Step &step) {
+  return step.to != DType::f32 && (step.to != DType::bf16 || step.from == DType::f32);
+}
+
 class CastExpander {
 public:
-  CastExpander(Lowering &out, isa::Rounding rounding, bool saturate)
-      : out(out), rounding(rounding), saturate(saturate) {}
+  CastExpander(Lowering &out, DType target, isa::Rounding rounding, bool saturate)
+      : out(out), target(target), rounding(rounding), saturate(saturate) {}
 
   Index cast(const Step &step, const Index &value, const Index &mask) {
     if (isa::isNativeCast(step.to, step.from))
@@ -51,10 +56,19 @@ public:
 
 private:
   Index native(const Step &step, const Index &value, const Index &mask, bool saturates) {
-    bool onlyTiesToEven = step.to == DType::f8e4m3fn || step.to == DType::f8e5m2;
     return out.emit(Opcode::VCast,
-                    {step.to, step.from, value, mask,
-                     onlyTiesToEven ? isa::Rounding::rint : rounding, saturates, step.slot});
+                    {step.to, step.from, value, mask, roundingOf(step),
+                     saturates && canSaturate(step) && target != DType::f8e8m0, step.slot});
+  }
+
+  isa::Rounding roundingOf(const Step &step) const {
+    if (step.to == DType::f8e4m3fn || step.to == DType::f8e5m2)
+      return isa::Rounding::rint;
+    // Rounding to nearest twice could make a tie of what is none. Truncating first cannot.
+    bool roundsAgain = step.to == DType::f32 && target != DType::f32;
+    bool keepsExponent = target == DType::f8e8m0;
+    return keepsExponent || (roundsAgain && rounding == isa::Rounding::round) ? isa::Rounding::trunc
+                                                                              : rounding;
   }
 
   Index move(DType dtype, const Index &value, const Index &mask) {
@@ -123,6 +137,7 @@ private:
   }
 
   Lowering &out;
+  DType target;
   isa::Rounding rounding;
   bool saturate;
 };
@@ -135,7 +150,7 @@ bool lowerCast(Lowering &to, mlir::Operation *operation) {
     return false;
   DType from = op.getValue().getType().getDtype();
   Step step{op.getDtype(), from, op.getSlot() % isa::castSlots(op.getDtype(), from)};
-  to.define(op, CastExpander(to, op.getRounding(), op.getSaturate())
+  to.define(op, CastExpander(to, op.getDtype(), op.getRounding(), op.getSaturate())
                     .cast(step, to.valueOf(op.getValue()), to.maskOf(op.getMask())));
   return true;
 }
