@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 import operator
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
@@ -50,6 +51,14 @@ def python_number(value: object) -> Number | None:
         item = value.item()  # type: ignore[attr-defined]
         return item if isinstance(item, Number) else None
     return None
+
+
+def _without_ties(integer: int) -> float:
+    """A double that rounds to a narrower float as the integer does: lost bits set its last one."""
+    magnitude = abs(integer)
+    lost = max(0, magnitude.bit_length() - sys.float_info.mant_dig)
+    kept = magnitude >> lost | (magnitude % (1 << lost) != 0)
+    return math.ldexp(-kept if integer < 0 else kept, lost)
 
 
 def _operator(symbol: str, reflected: bool = False) -> Callable[[Any, Any], Any]:
@@ -102,20 +111,23 @@ class Numeric(Handle, kind="scalar", noun="a scalar"):
         if number is None:
             refuse_argument(call, "value", "a number", value)
         if self.is_float:
-            return float(number)
+            return self._converted(number)
         # A pattern of bits may be written signed or unsigned.
         fits = number % 1 == 0 and -(1 << self.width - 1) <= number < 1 << self.width
         if not fits and self.dtype != "i1":
             refuse(f"{number!r} is no value of {type(self).__name__}")
-        return self._converted(number)
+        return self._converted(number if self.dtype == "i1" else int(number))
 
     def _converted(self, number: Number) -> Number:
+        """A known number in this type, as the scalar unit would convert it."""
         if self.is_float:
-            return float(number)
+            return number if isinstance(number, float) else _without_ties(number)
         if self.dtype == "i1":
             return bool(number)
-        if not math.isfinite(number):
-            refuse(f"{number!r} is no value of {type(self).__name__}")
+        if isinstance(number, float):
+            lowest = -(1 << self.width - 1) if self.signed else 0
+            highest = lowest + (1 << self.width) - 1
+            number = 0 if math.isnan(number) else min(max(number, lowest), highest)
         return self._from_bits(int(number))
 
     @classmethod

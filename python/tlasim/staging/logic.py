@@ -104,10 +104,8 @@ def _extreme(function: Callable[..., Any]) -> Callable[..., Any]:
         if keywords or not any(isinstance(value, Handle) for value in values):
             return function(values, **keywords)
         name = function.__name__
-        if not any(map(_is_run_time, values)):
-            if any(isinstance(v, Handle) and not isinstance(v, Numeric) for v in values):
-                refuse(f"the builtin `{name}` takes scalars; for registers use tla.{name}")
-            return function(values)
+        if any(isinstance(v, Handle) and not isinstance(v, Numeric) for v in values):
+            refuse(f"the builtin `{name}` takes scalars; for registers use tla.{name}")
         result = values[0]
         for value in values[1:]:
             result = scalar_binary(name, result, value)
