@@ -69,7 +69,7 @@ class Generator:
         return f"{self.tile(f'in_{dtype}', start, LANE_TYPES[dtype])}.load()"
 
     def tile(self, tensor, start, count):
-        return f"tla.get_tile({tensor}, tla.make_coord({start}), tla.make_shape({count}))"
+        return f"tile({tensor}, {start}, {count})"
 
     def lane_scalar(self, dtype):
         if self.chance(0.5):
@@ -284,6 +284,8 @@ class Generator:
                 ("out", "y", self.output_sizes[dtype]),
             )
         ]
+        yield "def tile(tensor, start, count):"
+        yield "    return tla.get_tile(tensor, tla.make_coord(start), tla.make_shape(count))"
         yield '@tla.kernel(auto_sync="v0")'
         yield f"def program({', '.join(home for _, home, _, _ in buffers)}, record, a, b):"
         for local, home, dtype, size in buffers:
