@@ -42,7 +42,14 @@ def packed_layout(call: str, tag: LayoutTag, dtype: str, origin: Sequence[int]) 
             "give its logical `origin_shape`"
         )
     try:
-        return _native.packed_layout(tag.name, dtype, origin)
+        if not tag.is_linear or _native.bits_of(dtype) >= 8:
+            return _native.packed_layout(tag.name, dtype, origin)
+        # A line of 4-bit elements starts on a byte, so an odd one is followed by a gap.
+        padded = list(origin)
+        inner = -1 if tag is LayoutTag.RowMajor else 0
+        padded[inner] += padded[inner] % 2
+        stride = _native.packed_layout(tag.name, dtype, padded).stride
+        return _native.Layout(tag.name, origin, stride, origin, [0] * len(origin))
     except _native.InputError as error:
         raise RuntimeTensorError(f"{call}: {error}") from error
 

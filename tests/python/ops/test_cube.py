@@ -118,11 +118,23 @@ def test_fill_replaces_a_part_of_l1(tag, dtype):
     assert_same(c, product(a, b))
 
 
+def to_padded_l1(source):
+    """The chip wants k to be a multiple of 64 for MX, so kernels follow the data with zeros."""
+    padded = tuple(-(-extent // 64) * 64 for extent in source.origin_shape)
+    tag = ZN if source.layout_tag is ROWS else NZ
+    layout = tla.make_layout_with_tag(padded, source.element_type, tag)
+    whole = tla.make_tensor(on_chip(source, "l1", size=65536).ptr, layout)
+    whole.fill(0)
+    part = tile(whole, (0, 0), source.origin_shape)
+    tla.copy(part, source)
+    return part
+
+
 @tla.kernel(auto_sync="v0")
 def multiply_scaled(c, a, b, a_scales, b_scales):
     (m, depth), n = a.origin_shape, b.origin_shape[1]
     with tla.cube():
-        a1, b1, total = to_l1(a), to_l1(b), accumulator(c, a)
+        a1, b1, total = to_padded_l1(a), to_padded_l1(b), accumulator(c, a)
         sa, sb = to_l1(a_scales, tla.arch.zZMxScale), to_l1(b_scales, tla.arch.nNMxScale)
         for k in tla.range(0, depth, 128):
             left, right = tile(a1, (0, k), (m, 128)), tile(b1, (k, 0), (128, n))
@@ -139,7 +151,8 @@ def mx_operand(shape, kind, tag, seed):
         values = small(shape, kind, seed)
         return values.astype(float), Stored(values, tag)
     codes = np.random.default_rng(seed).integers(0, 16, shape, np.uint8)
-    pairs = (codes if tag is ROWS else codes.T).reshape(-1, 2)
+    lines = codes if tag is ROWS else codes.T
+    pairs = np.pad(lines, [(0, 0), (0, lines.shape[1] % 2)], constant_values=7).reshape(-1, 2)
     packed = pairs[:, 0] | pairs[:, 1] << 4
     bound = tla.from_dlpack(packed, layout_tag=tag, origin_shape=shape, element_type=kind)
     return FP4_VALUES[kind][codes], bound
@@ -160,15 +173,16 @@ def mx_operand(shape, kind, tag, seed):
     ],
     ids=lambda tags: tags[0].name,
 )
-@pytest.mark.parametrize(("m", "k", "n"), [(64, 128, 64), (38, 320, 70)])
+@pytest.mark.parametrize(("m", "k", "n"), [(64, 128, 64), (38, 320, 70), (17, 195, 33)])
 def test_mx_scales_each_32_elements(m, k, n, scale_tags, tags, kinds):
     a, a_tensor = mx_operand((m, k), kinds[0], tags[0], 1)
     b, b_tensor = mx_operand((k, n), kinds[1], tags[1], 2)
-    sa, sb = (2.0 ** small(shape, int, 3, limit=1) for shape in [(m, k // 32), (k // 32, n)])
+    groups = -(-k // 32)
+    sa, sb = (2.0 ** small(shape, int, 3, limit=1) for shape in [(m, groups), (groups, n)])
     scales = [Stored(s.astype(E8M0), tag) for s, tag in zip((sa, sb), scale_tags, strict=True)]
     c = np.zeros((m, n), np.float32)
     run(multiply_scaled, c, a_tensor, b_tensor, *scales)
-    assert_same(c, product(a * sa.repeat(32, 1), b * sb.repeat(32, 0)))
+    assert_same(c, product(a * sa.repeat(32, 1)[:, :k], b * sb.repeat(32, 0)[:k]))
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.float16, np.float32])
