@@ -56,6 +56,13 @@ def list_store(out, n):
         items[0] = i  # here
 
 
+@case(REFUSED, "a store into a Python list")
+def list_extension(out, n):
+    items = [n]
+    if n > 5:
+        items += [n]  # here
+
+
 @case(REFUSED, "`nonlocal` is not allowed")
 def hidden_assignment(out, n):
     def bump():

@@ -1,6 +1,7 @@
 """Control flow in kernels gives what the same Python gives."""
 
 import dataclasses
+import enum
 import functools
 import linecache
 import sys
@@ -86,6 +87,18 @@ def test_scalars_truncate_and_python_ints_floor():
         out[7] = (x.to(tla.Int64) * tla.Int64(1 << 33) >> tla.Int64(32)).to(tla.Int32)
 
     assert outputs(kernel, 8, -7, -2.9) == [-3, -1, -4, -3, -4, -2, 0x3F800000, -14]
+
+
+def test_numpy_numbers_and_enumerations_are_literals():
+    class Mode(enum.IntEnum):
+        FAST = 2
+
+    @tla.kernel
+    def kernel(out, mode):
+        out[0] = Mode.FAST if mode == Mode.FAST else 0
+        out[1] = np.int64(3) * mode
+
+    assert outputs(kernel, 2, np.int32(2)) == [2, 6]
 
 
 def test_containers_are_carried():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import numbers
 import operator
 import sys
 from collections.abc import Callable
@@ -43,13 +42,15 @@ _INTEGER_ONLY = frozenset({"//", "%", "&", "|", "^", "<<", ">>"})
 
 
 def python_number(value: object) -> Number | None:
-    """A Python or NumPy number as the former; None for anything else, enumerations included."""
+    """A Python or NumPy number as the former; None for anything else, our enumerations too."""
     kind = type(value)
     if kind is int or kind is float or kind is bool:
         return value  # type: ignore[return-value]
     if kind.__module__ in ("numpy", "ml_dtypes") and getattr(value, "shape", None) == ():
         item = value.item()  # type: ignore[attr-defined]
         return item if isinstance(item, Number) else None
+    if isinstance(value, int) and not kind.__module__.startswith("tlasim."):
+        return int(value)
     return None
 
 
@@ -63,7 +64,7 @@ def _without_ties(integer: int) -> float:
 
 def _operator(symbol: str, reflected: bool = False) -> Callable[[Any, Any], Any]:
     def method(self: Numeric, other: Any) -> Any:
-        if not isinstance(other, Numeric | int) and python_number(other) is None:
+        if not isinstance(other, Numeric) and python_number(other) is None:
             return NotImplemented
         return scalar_binary(symbol, *((other, self) if reflected else (self, other)))
 
@@ -107,7 +108,7 @@ class Numeric(Handle, kind="scalar", noun="a scalar"):
             (self._staged,) = emit("convert", [value._staged], dtype=self.dtype)
 
     def _from_literal(self, call: str, value: object) -> Number:
-        number = int(value) if isinstance(value, numbers.Integral) else python_number(value)
+        number = python_number(value)
         if number is None:
             refuse_argument(call, "value", "a number", value)
         if self.is_float:
@@ -332,9 +333,9 @@ def as_numeric(obj: Number | Numeric) -> Numeric:
         return Bool(number)
     if isinstance(number, float):
         return Float32(number)
-    if number is None and not isinstance(obj, int):
+    if number is None:
         refuse_argument("tla.as_numeric", "obj", "a number", obj)
-    return Int32(obj) if -(1 << 31) <= obj < 1 << 31 else Int64(obj)
+    return Int32(number) if -(1 << 31) <= number < 1 << 31 else Int64(number)
 
 
 def cast(obj: Number | Numeric, type_: type[_N]) -> _N:

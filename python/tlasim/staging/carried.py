@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..language.handle import Handle, Unbound, describe, wrap
+from ..language.layouts import Coord, Layout, Shape, Stride
 from ..language.scalars import as_numeric, python_number
 from . import tree
 from .trace import refuse
@@ -22,6 +23,8 @@ def _promoted(value: Any) -> Any:
 
 def holds_python_number(value: Any) -> bool:
     """Whether a value is a Python number, or a container of nothing but compile-time values."""
+    if isinstance(value, Shape | Stride | Coord | Layout):
+        return False
     leaves = list(_leaves(value))
     return not any(isinstance(leaf, Handle) for leaf in leaves) and any(
         python_number(leaf) is not None for leaf in leaves

@@ -239,6 +239,15 @@ def store_target(target: Any, *constructs: Any) -> Any:
     return target
 
 
+def check_in_place(target: Any, *constructs: Any) -> None:
+    """Refuses `+=` and its kin where they would change a container that both paths share."""
+    if isinstance(target, list | dict | set):
+        sharing = [
+            c for c in constructs if c.staged and any(target is v for v in c._before.values())
+        ]
+        store_target(target, *sharing)
+
+
 def check_nonlocal() -> None:
     """Refuses a change that the enclosing function's branch or loop would not carry."""
     trace = active_trace()

@@ -253,6 +253,15 @@ class _Rewriter(ast.NodeTransformer):
         begin = make.assign(scope, make.call(CONTROL, "WithScope", names, top_level))
         return [begin, node, make.rebind(scope, "finish", names)]
 
+    def visit_AugAssign(self, node: ast.AugAssign) -> list[ast.stmt]:
+        make, target = _Maker(node), node.target
+        constructs = self._enclosing(make)
+        self.generic_visit(node)
+        if not constructs or not isinstance(target, ast.Name):
+            return [node]
+        check = make.call(CONTROL, "check_in_place", make.name(target.id), *constructs)
+        return [make(ast.Expr, check), node]
+
     def _enclosing(self, make: _Maker, up_to_loop: bool = False) -> list[ast.expr]:
         constructs = []
         for keyword, construct in reversed(self._open):

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 LAZY_MARKER = "_tla_lazy"
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
-_HIDDEN_FILES = (_PACKAGE, contextlib.__file__)
+_HIDDEN_FILES = (_PACKAGE, contextlib.__file__, "<frozen ")
 _COMPREHENSIONS = frozenset({"<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>"})
 
 
