@@ -3,10 +3,12 @@
 #include "support/error.h"
 #include "support/file.h"
 
+#include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <charconv>
 
 namespace tlasim::models {
 
@@ -31,7 +33,6 @@ public:
         readNode(std::string(key.str()), node);
   }
 
-private:
   void readNode(const std::string &key, const toml::node &node) {
     if (auto binding = std::ranges::find(bindings, key, &Binding::key); binding != bindings.end())
       return readParameter(*binding, node);
@@ -45,6 +46,7 @@ private:
       readNode(prefix + std::string(name.str()), child);
   }
 
+private:
   void readParameter(const Binding &binding, const toml::node &node) {
     const toml::node *number = &node;
     if (const toml::table *table = node.as_table()) {
@@ -82,10 +84,14 @@ private:
       if (std::ranges::find(names, name) == names.end())
         names.push_back(name);
     }
+    if (names.empty())
+      return siblingsOf(parent.substr(0, parent.size() - 1));
     return fmt::format("{}", fmt::join(names, ", "));
   }
 
   [[noreturn]] void fail(const toml::node &node, const std::string &message) const {
+    if (fileName.empty())
+      throw InputError("{}", message);
     throw InputError("{}:{}: {}", fileName, node.source().begin.line, message);
   }
 
@@ -169,10 +175,26 @@ Chip parseChip(std::string_view text, std::string_view fileName) {
                      fmt::join(builtInChipNames(), ", "));
   chip->name = readText(file, "name", fileName, std::filesystem::path(fileName).stem());
   Reader(*chip, fileName, fileName).read(file, {"format", "name", "base"});
-  if (chip->ubRuntimeReserve + chip->ubStackReserve + chip->ubSimtReserve >=
-      chip->capacity(isa::Memory::ub))
-    throw InputError("{}: 'bytes.ub' must be more than the sum of 'ub_reserve'", fileName);
+  if (std::string objection = objectionTo(*chip); !objection.empty())
+    throw InputError("{}: {}", fileName, objection);
   return *chip;
+}
+
+void overrideValues(Chip &chip, const std::vector<std::string> &settings) {
+  for (const std::string &setting : settings) {
+    size_t equals = setting.find('=');
+    if (equals == std::string::npos)
+      throw InputError("'{}' must have the form key=value, such as l2.mib=64", setting);
+    std::string key = boost::trim_copy(setting.substr(0, equals));
+    std::string text = boost::trim_copy(setting.substr(equals + 1));
+    double value = 0;
+    auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc{} || end != text.data() + text.size())
+      throw InputError("'{}' must be a number, not '{}'", key, text);
+    Reader(chip, {}, "an override").readNode(key, toml::value<double>(value));
+  }
+  if (std::string objection = objectionTo(chip); !objection.empty())
+    throw InputError("{}", objection);
 }
 
 Chip loadChip(const std::string &nameOrPath) {

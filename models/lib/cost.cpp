@@ -12,9 +12,6 @@ namespace op = isa::op;
 
 namespace {
 
-/// Fixpipe writes columns at a quarter of its usual rate.
-constexpr double kColumnWriteSpeed = 0.25;
-
 int64_t area(int64_t rows, int64_t columns) { return rows > 0 && columns > 0 ? rows * columns : 0; }
 
 Cost transfer(const Chip &chip, Route route, int64_t bytes, double speed = 1) {
@@ -22,7 +19,7 @@ Cost transfer(const Chip &chip, Route route, int64_t bytes, double speed = 1) {
   if (bytes == 0)
     return {timing.startCycles};
   auto streaming = static_cast<int64_t>(std::ceil(bytes / (timing.bytesPerCycle * speed)));
-  return {timing.startCycles + streaming, timing.latencyCycles, bytes};
+  return {timing.startCycles + streaming, timing.latencyCycles, bytes, route};
 }
 
 Cost rowsCost(const Chip &chip, Route route, const isa::Command &command) {
@@ -32,7 +29,7 @@ Cost rowsCost(const Chip &chip, Route route, const isa::Command &command) {
 
 Cost fixpipeCost(const Chip &chip, Route route, const isa::Command &command) {
   auto copy = command.as<op::CopyL0CToL1>();
-  double speed = copy.format == isa::FixpipeFormat::dn ? kColumnWriteSpeed : 1;
+  double speed = copy.format == isa::FixpipeFormat::dn ? chip.fixpipeColumnSpeed : 1;
   // One element of a byte takes as long as one of two.
   if (isa::bitsOf(copy.to) <= 8)
     speed /= 2;
@@ -63,7 +60,7 @@ Cost mmadCost(const Chip &chip, const isa::Command &command) {
   int64_t macs = roundUp(mmad.m, isa::kFractalRows) * roundUp(mmad.n, isa::kFractalRows) *
                  roundUp(mmad.k, isa::elementsPerBlock(mmad.aType));
   int64_t rate = chip.macsPerCycle[static_cast<size_t>(cubeFormatOf(command))];
-  return {chip.mmadStartCycles + ceilDiv(macs, rate)};
+  return {chip.mmadStartCycles + ceilDiv(macs, rate), chip.mmadLatencyCycles};
 }
 
 VectorClass vectorClassOf(Opcode opcode) {
@@ -72,7 +69,8 @@ VectorClass vectorClassOf(Opcode opcode) {
   switch (opcode) {
   case VAdd: case VSub: case VAddS: return VectorClass::add;
   case VMul: case VMulS: return VectorClass::multiply;
-  case VAbs: case VNeg: case VMov: case PMov: return VectorClass::move;
+  case PSet: case PTail: case PAnd: case POr: case PXor: case PNot: case PMov: return VectorClass::mask;
+  case VAbs: case VNeg: case VMov: return VectorClass::move;
   case VExp: return VectorClass::exp;
   case VDiv: case VSqrt: return VectorClass::divide;
   case VLog: return VectorClass::log;
@@ -80,13 +78,31 @@ VectorClass vectorClassOf(Opcode opcode) {
   case VReduceAdd: return VectorClass::reduce_add;
   case VReduceMax: case VReduceMin: return VectorClass::reduce_max;
   case VBroadcast: case VSqueeze: case VInterleave: case VDeinterleave: return VectorClass::shuffle;
-  case VLoad: case VLoadPair: case PLoad: case VReload: case PReload: return VectorClass::load;
+  case VLoad: case VLoadPair: case PLoad: case VReload: case PReload: case Load: return VectorClass::load;
   case VGather: case VLoadBlocks: return VectorClass::gather;
-  case VStore: case PStore: case VSpill: case PSpill: case MemBar: return VectorClass::store;
+  case VStore: case PStore: case VSpill: case PSpill: case Store: return VectorClass::store;
   case VStoreBlocks: return VectorClass::scatter;
   default: return VectorClass::logic;
   }
   // clang-format on
+}
+
+VectorUnit unitOf(VectorClass kind) {
+  using enum VectorClass;
+  // clang-format off
+  switch (kind) {
+  case mask: return VectorUnit::mask;
+  case exp: case divide: case log: return VectorUnit::special;
+  case reduce_add: case reduce_max: case shuffle: return VectorUnit::crossLane;
+  case load: case gather: return VectorUnit::load;
+  case store: case scatter: return VectorUnit::store;
+  default: return VectorUnit::lanes;
+  }
+  // clang-format on
+}
+
+double share(int64_t part, int64_t whole) {
+  return static_cast<double>(part) / static_cast<double>(whole);
 }
 
 } // namespace
@@ -134,23 +150,45 @@ Cost costOf(const Chip &chip, const isa::Command &command) {
   }
 }
 
+Cost withTraffic(const Chip &chip, Cost cost, const Traffic &traffic) {
+  const RouteTiming &route = chip.route(cost.route);
+  auto streaming = static_cast<double>(cost.holdCycles - route.startCycles);
+  streaming *= share(traffic.bytes, cost.bytes) *
+               (1 + (route.unalignedFactor - 1) * share(traffic.unalignedRows, traffic.rows));
+  // Little's law: each request keeps its place for a round trip.
+  double roundTrip = static_cast<double>(route.latencyCycles) +
+                     chip.hbm.latencyCycles * share(traffic.missBytes, traffic.bytes);
+  streaming = std::max(streaming, traffic.requests * roundTrip / chip.dma.requestsInFlight);
+  cost.holdCycles = route.startCycles + std::llround(streaming);
+  if (traffic.missBytes > 0)
+    cost.latencyCycles += chip.hbm.latencyCycles;
+  return cost;
+}
+
+double hbmBytesOf(const Chip &chip, const Traffic &traffic) {
+  return static_cast<double>(traffic.missBytes) + traffic.missedRows * chip.hbm.rowBytes +
+         traffic.missedUnalignedRows * chip.hbm.unalignedBytes +
+         traffic.writeBackBytes * chip.hbm.writeFactor;
+}
+
 VectorCost vectorCostOf(const Chip &chip, Opcode opcode, isa::DType type) {
-  using enum VectorClass;
+  const VectorTiming &timing = chip.vector;
   VectorClass kind = vectorClassOf(opcode);
-  const VectorTiming::Class &timing = chip.vector.classes[static_cast<size_t>(kind)];
-  VectorCost cost{VectorPort::compute, timing.issueCycles, timing.latencyCycles};
-  if (kind >= load)
-    cost.port = kind >= store ? VectorPort::store : VectorPort::load;
-  if ((kind == add || kind == multiply) && !isa::isFloat(type))
-    cost.issueCycles *= chip.vector.integerFactor;
-  // These units take a fixed number of lanes a cycle, whatever their width.
-  if ((kind == exp || kind == divide || kind == log) && isa::bitsOf(type) < 32) {
-    cost.latencyCycles += cost.issueCycles;
+  VectorCost cost{timing.classes[static_cast<size_t>(kind)], unitOf(kind)};
+  if ((kind == VectorClass::add || kind == VectorClass::multiply) && !isa::isFloat(type))
+    cost.issueCycles *= timing.integerFactor;
+  // This unit takes a fixed number of lanes a cycle, whatever their width.
+  if (cost.unit == VectorUnit::special && isa::bitsOf(type) < 32) {
+    double secondHalf = cost.issueCycles * static_cast<double>(timing.issueWidth);
+    cost.latencyCycles += secondHalf;
+    cost.forwardCycles += secondHalf;
     cost.issueCycles *= 2;
   }
   if (opcode == Opcode::VLoadPair || opcode == Opcode::VInterleave ||
       opcode == Opcode::VDeinterleave)
     cost.issueCycles *= 2;
+  if (cost.unit > VectorUnit::mask && cost.unit < VectorUnit::load)
+    cost.slotCycles = std::max(share(1, timing.issueWidth), cost.latencyCycles / timing.inFlight);
   return cost;
 }
 

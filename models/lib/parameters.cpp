@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace tlasim::models {
@@ -17,6 +19,112 @@ template <class E> std::string keyOf(std::string_view pattern, int index) {
   return fmt::format(fmt::runtime(pattern), nameOf(static_cast<E>(index)));
 }
 
+std::vector<Binding> bindCores(Chip &chip) {
+  std::vector<Binding> table{
+      {"clusters", &chip.clusters, 1, 256},
+      {"clock_mhz", &chip.clockMhz, 1, 1e5},
+      {"launch.vector_first_ns", &chip.vectorLaunch.firstNs, 0, kMostCycles},
+      {"launch.vector_next_ns", &chip.vectorLaunch.nextNs, 0, kMostCycles},
+      {"launch.cube_first_ns", &chip.cubeLaunch.firstNs, 0, kMostCycles},
+      {"launch.cube_next_ns", &chip.cubeLaunch.nextNs, 0, kMostCycles},
+      {"launch.mixed_first_ns", &chip.mixedLaunch.firstNs, 0, kMostCycles},
+      {"launch.mixed_next_ns", &chip.mixedLaunch.nextNs, 0, kMostCycles},
+      {"scalar.instruction_cycles", &chip.scalar.instructionCycles, kLeastRate, 1e3},
+      {"scalar.ub_load_cycles", &chip.scalar.ubLoadCycles, 1, kMostCycles},
+      {"scalar.load_cycles", &chip.scalar.loadCycles, 1, kMostCycles},
+      {"scalar.miss_cycles", &chip.scalar.missCycles, 1, kMostCycles},
+      {"scalar.cache_bytes", &chip.scalar.cacheBytes, 64, kMostBytes, 64},
+      {"sync.flag_cycles", &chip.sync.flagCycles, 1, kMostCycles},
+      {"sync.mutex_cycles", &chip.sync.mutexCycles, 1, kMostCycles},
+      {"sync.cluster_cycles", &chip.sync.clusterCycles, 1, kMostCycles},
+      {"sync.chip_cycles", &chip.sync.chipCycles, 1, kMostCycles},
+  };
+  for (int i = 1; i < isa::kPipeCount; ++i)
+    table.push_back({keyOf<isa::Pipe>("queue_depth.{}", i), &chip.queueDepth[i], 1, 1024});
+  return table;
+}
+
+std::vector<Binding> bindMemory(Chip &chip) {
+  std::vector<Binding> table{
+      {"ub_reserve.runtime_bytes", &chip.ubRuntimeReserve, 0, kMostBytes, isa::kBlockBytes},
+      {"ub_reserve.stack_bytes", &chip.ubStackReserve, 0, kMostBytes, isa::kBlockBytes},
+      {"ub_reserve.simt_bytes", &chip.ubSimtReserve, 0, kMostBytes, isa::kBlockBytes},
+      {"dma.copies_in_flight", &chip.dma.copiesInFlight, 1, 1024},
+      {"dma.requests_in_flight", &chip.dma.requestsInFlight, 1, kMostRate},
+      {"dma.pair_bytes_per_cycle", &chip.dma.pairBytesPerCycle, kLeastRate, kMostRate},
+      {"l2.mib", &chip.l2.mib, 1, 1 << 14},
+      {"l2.gb_per_s", &chip.l2.gbPerSecond, 1, kMostRate},
+      {"l2.line_bytes", &chip.l2.lineBytes, 32, 4096, Binding::kPowerOfTwo},
+      {"l2.sector_bytes", &chip.l2.sectorBytes, 32, 4096, Binding::kPowerOfTwo},
+      {"hbm.gb_per_s", &chip.hbm.gbPerSecond, 1, kMostRate},
+      {"hbm.latency_cycles", &chip.hbm.latencyCycles, 0, kMostCycles},
+      {"hbm.row_bytes", &chip.hbm.rowBytes, 0, 4096},
+      {"hbm.unaligned_bytes", &chip.hbm.unalignedBytes, 0, 4096},
+      {"hbm.write_factor", &chip.hbm.writeFactor, kLeastRate, 1e3},
+  };
+  for (int i = 1; i < isa::kMemoryCount; ++i)
+    table.push_back({keyOf<isa::Memory>("bytes.{}", i), &chip.memoryBytes[i], isa::kFractalBytes,
+                     kMostBytes, isa::kFractalBytes});
+  for (int i = 0; i < kRouteCount; ++i) {
+    std::string key = keyOf<Route>("route.{}.", i);
+    RouteTiming &route = chip.routes[i];
+    table.push_back({key + "bytes_per_cycle", &route.bytesPerCycle, kLeastRate, kMostRate});
+    table.push_back({key + "start_cycles", &route.startCycles, 0, kMostCycles});
+    table.push_back({key + "latency_cycles", &route.latencyCycles, 0, kMostCycles});
+    if (isGlobal(static_cast<Route>(i)))
+      table.push_back({key + "unaligned_factor", &route.unalignedFactor, 1, 1e3});
+  }
+  return table;
+}
+
+std::vector<Binding> bindCube(Chip &chip) {
+  std::vector<Binding> table{
+      {"cube.start_cycles", &chip.mmadStartCycles, 0, kMostCycles},
+      {"cube.latency_cycles", &chip.mmadLatencyCycles, 0, kMostCycles},
+      {"fixpipe.column_speed", &chip.fixpipeColumnSpeed, kLeastRate, 1e3},
+  };
+  for (int i = 0; i < kCubeFormatCount; ++i)
+    table.push_back(
+        {keyOf<CubeFormat>("cube.macs_per_cycle.{}", i), &chip.macsPerCycle[i], 1, kMostRate});
+  return table;
+}
+
+std::vector<Binding> bindVector(Chip &chip) {
+  // A SIMD function is scheduled cycle by cycle, so its steps must stay short.
+  constexpr double kMostStep = 256;
+  VectorTiming &vector = chip.vector;
+  std::vector<Binding> table{
+      {"vector.entry_cycles", &vector.entryCycles, 0, kMostCycles},
+      {"vector.exit_cycles", &vector.exitCycles, 0, kMostCycles},
+      {"vector.dispatch_width", &vector.dispatchWidth, 1, 64},
+      {"vector.window", &vector.window, 1, 1024},
+      {"vector.issue_width", &vector.issueWidth, 1, 64},
+      {"vector.in_flight", &vector.inFlight, 1, 1024},
+      {"vector.scalar_cycles", &vector.scalarCycles, 0, kMostStep},
+      {"vector.loop_cycles", &vector.loopCycles, 0, kMostStep},
+      {"vector.barrier_cycles", &vector.barrierCycles, 0, kMostStep},
+      {"vector.integer_factor", &vector.integerFactor, kLeastRate, 16},
+      {"vector.bank_groups", &vector.bankGroups, 1, kMostBankGroups, Binding::kPowerOfTwo},
+      {"vector.ub_read_cycles", &vector.ubReadCycles, kLeastRate, kMostStep},
+      {"vector.ub_write_cycles", &vector.ubWriteCycles, kLeastRate, kMostStep},
+      {"simt.call_cycles", &vector.simtCallCycles, 0, kMostCycles},
+      {"simt.warp_threads", &vector.simtWarpThreads, 1, isa::kMaxSimtThreads},
+      {"simt.instruction_cycles", &vector.simtInstructionCycles, 0, kMostCycles},
+      {"simt.ub_cycles", &vector.simtUbCycles, 0, kMostCycles},
+      {"simt.gm_cycles", &vector.simtGmCycles, 0, kMostCycles},
+      {"simt.dependent_cycles", &vector.simtDependentCycles, 0, kMostCycles},
+  };
+  for (int i = 0; i < kVectorClassCount; ++i) {
+    std::string key = keyOf<VectorClass>("vector.{}.", i);
+    VectorTiming::Class &timing = vector.classes[i];
+    table.push_back({key + "issue_cycles", &timing.issueCycles, kLeastRate, kMostStep});
+    table.push_back({key + "latency_cycles", &timing.latencyCycles, 0, kMostStep});
+    if (static_cast<VectorClass>(i) < VectorClass::store)
+      table.push_back({key + "forward_cycles", &timing.forwardCycles, 0, kMostStep});
+  }
+  return table;
+}
+
 } // namespace
 
 double Binding::get() const {
@@ -30,67 +138,29 @@ void Binding::set(double value) const {
 std::string Binding::objection(double value) const {
   if (!(value >= least && value <= most))
     return fmt::format("from {} to {}", least, most);
+  if (unit == kPowerOfTwo)
+    return value == static_cast<double>(std::bit_floor(static_cast<uint64_t>(value)))
+               ? ""
+               : "a power of two";
   if (std::holds_alternative<double *>(member) || std::fmod(value, unit) == 0)
     return {};
   return unit == 1 ? "a whole number" : fmt::format("a multiple of {}", unit);
 }
 
 std::vector<Binding> bindingsOf(Chip &chip) {
-  VectorTiming &vector = chip.vector;
-  std::vector<Binding> table{
-      {"clusters", &chip.clusters, 1, 256},
-      {"clock_mhz", &chip.clockMhz, 1, 1e5},
-      {"ub_reserve.runtime_bytes", &chip.ubRuntimeReserve, 0, kMostBytes, isa::kBlockBytes},
-      {"ub_reserve.stack_bytes", &chip.ubStackReserve, 0, kMostBytes, isa::kBlockBytes},
-      {"ub_reserve.simt_bytes", &chip.ubSimtReserve, 0, kMostBytes, isa::kBlockBytes},
-      {"launch.vector_first_ns", &chip.vectorLaunch.firstNs, 0, kMostCycles},
-      {"launch.vector_next_ns", &chip.vectorLaunch.nextNs, 0, kMostCycles},
-      {"launch.cube_first_ns", &chip.cubeLaunch.firstNs, 0, kMostCycles},
-      {"launch.cube_next_ns", &chip.cubeLaunch.nextNs, 0, kMostCycles},
-      {"scalar.instruction_cycles", &chip.scalar.instructionCycles, kLeastRate, 1e3},
-      {"scalar.load_cycles", &chip.scalar.loadCycles, 1, kMostCycles},
-      {"scalar.miss_cycles", &chip.scalar.missCycles, 1, kMostCycles},
-      {"scalar.cache_bytes", &chip.scalar.cacheBytes, 64, kMostBytes, 64},
-      {"sync.flag_cycles", &chip.sync.flagCycles, 1, kMostCycles},
-      {"sync.mutex_cycles", &chip.sync.mutexCycles, 1, kMostCycles},
-      {"sync.cluster_cycles", &chip.sync.clusterCycles, 1, kMostCycles},
-      {"sync.chip_cycles", &chip.sync.chipCycles, 1, kMostCycles},
-      {"l2.mib", &chip.global.l2Mib, 1, 1 << 14},
-      {"l2.gb_per_s", &chip.global.l2GbPerSecond, 1, kMostRate},
-      {"hbm.gb_per_s", &chip.global.hbmGbPerSecond, 1, kMostRate},
-      {"cube.start_cycles", &chip.mmadStartCycles, 0, kMostCycles},
-      {"vector.entry_cycles", &vector.entryCycles, 0, kMostCycles},
-      {"vector.exit_cycles", &vector.exitCycles, 0, kMostCycles},
-      {"vector.scalar_cycles", &vector.scalarCycles, 0, kMostCycles},
-      {"vector.integer_factor", &vector.integerFactor, kLeastRate, 1e3},
-      {"simt.call_cycles", &vector.simtCallCycles, 0, kMostCycles},
-      {"simt.warp_threads", &vector.simtWarpThreads, 1, isa::kMaxSimtThreads},
-      {"simt.instruction_cycles", &vector.simtInstructionCycles, 0, kMostCycles},
-      {"simt.ub_cycles", &vector.simtUbCycles, 0, kMostCycles},
-      {"simt.gm_cycles", &vector.simtGmCycles, 0, kMostCycles},
-  };
-  for (int i = 1; i < isa::kMemoryCount; ++i)
-    table.push_back({keyOf<isa::Memory>("bytes.{}", i), &chip.memoryBytes[i], isa::kFractalBytes,
-                     kMostBytes, isa::kFractalBytes});
-  for (int i = 1; i < isa::kPipeCount; ++i)
-    table.push_back({keyOf<isa::Pipe>("queue_depth.{}", i), &chip.queueDepth[i], 1, 1024});
-  for (int i = 0; i < kCubeFormatCount; ++i)
-    table.push_back(
-        {keyOf<CubeFormat>("cube.macs_per_cycle.{}", i), &chip.macsPerCycle[i], 1, kMostRate});
-  for (int i = 0; i < kRouteCount; ++i) {
-    std::string key = keyOf<Route>("route.{}.", i);
-    RouteTiming &route = chip.routes[i];
-    table.push_back({key + "bytes_per_cycle", &route.bytesPerCycle, kLeastRate, kMostRate});
-    table.push_back({key + "start_cycles", &route.startCycles, 0, kMostCycles});
-    if (static_cast<Route>(i) <= Route::l0c_to_gm)
-      table.push_back({key + "latency_cycles", &route.latencyCycles, 0, kMostCycles});
-  }
-  for (int i = 0; i < kVectorClassCount; ++i) {
-    std::string key = keyOf<VectorClass>("vector.{}.", i);
-    table.push_back({key + "issue_cycles", &vector.classes[i].issueCycles, kLeastRate, 1e3});
-    table.push_back({key + "latency_cycles", &vector.classes[i].latencyCycles, 0, 1e3});
-  }
+  std::vector<Binding> table;
+  for (auto bind : {bindCores, bindMemory, bindCube, bindVector})
+    std::ranges::move(bind(chip), std::back_inserter(table));
   return table;
+}
+
+std::string objectionTo(const Chip &chip) {
+  if (chip.ubRuntimeReserve + chip.ubStackReserve + chip.ubSimtReserve >=
+      chip.capacity(isa::Memory::ub))
+    return "'bytes.ub' must be more than the sum of 'ub_reserve'";
+  if (chip.l2.lineBytes < chip.l2.sectorBytes || chip.l2.lineBytes > 8 * chip.l2.sectorBytes)
+    return "'l2.line_bytes' must be 1 to 8 times 'l2.sector_bytes'";
+  return {};
 }
 
 std::vector<Parameter> listParameters(const Chip &chip) {

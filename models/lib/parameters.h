@@ -8,11 +8,13 @@ namespace tlasim::models {
 
 /// Ties a key of the chip file to a member of one Chip.
 struct Binding {
+  static constexpr int64_t kPowerOfTwo = 0;
+
   std::string key;
   std::variant<int *, int64_t *, double *> member;
   double least;
   double most;
-  /// For a whole number: what it must be a multiple of.
+  /// For a whole number: what it must be a multiple of, or kPowerOfTwo.
   int64_t unit = 1;
 
   double get() const;
@@ -23,5 +25,8 @@ struct Binding {
 
 /// The one table of parameters, which drives parsing, validation and listing.
 std::vector<Binding> bindingsOf(Chip &chip);
+
+/// Which values contradict each other; empty if none do.
+std::string objectionTo(const Chip &chip);
 
 } // namespace tlasim::models

@@ -1,6 +1,7 @@
 #include "bindings.h"
 #include "isa/scalar.h"
 #include "runtime/capture.h"
+#include "runtime/kept_l2.h"
 #include "runtime/report.h"
 #include "traces/finding_json.h"
 
@@ -82,13 +83,17 @@ runtime::Result launch(const isa::Kernel &kernel,
                        const std::vector<std::variant<ScalarArgument, TensorArgument>> &arguments,
                        py::handle blockCount, py::handle dynamicUbBytes, const models::Chip *given,
                        bool timingOnly, bool check, bool strict, py::handle threads,
-                       const std::optional<std::filesystem::path> &captureFolder) {
+                       const std::optional<std::filesystem::path> &captureFolder,
+                       std::string_view l2, runtime::KeptL2 *kept) {
   runtime::Launch launch{{},
                          integerNamed<int64_t>("the block count", blockCount),
                          integerNamed<int64_t>("the dynamic UB size", dynamicUbBytes)};
   for (const auto &argument : arguments)
     std::visit([&](const runtime::LaunchArgument &value) { launch.arguments.push_back(value); },
                argument);
+  launch.l2 = enumNamed<traces::L2State>(l2);
+  if (kept != nullptr && launch.l2 == traces::L2State::keep)
+    launch.l2Contents = kept->contentsFor(launch);
   const models::Chip &chip = given != nullptr ? *given : models::defaultChip(kernel.arch);
   SignalWatch signals;
   auto device = runtime::makeSimulator(chip, {.timingOnly = timingOnly,
@@ -109,6 +114,8 @@ runtime::Result launch(const isa::Kernel &kernel,
     throw;
   }
   signals.rethrow();
+  if (kept != nullptr)
+    kept->keep(launch, std::move(result.l2Contents));
   if (strict)
     result.makeWarningsErrors();
   return result;
@@ -174,7 +181,14 @@ void bindChip(py::module_ &module) {
           [](const Chip &chip, std::string_view memory) {
             return chip.capacity(enumNamed<isa::Memory>(memory));
           },
-          "memory"_a);
+          "memory"_a)
+      .def(
+          "with_values",
+          [](Chip chip, const std::vector<std::string> &settings) {
+            models::overrideValues(chip, settings);
+            return chip;
+          },
+          "settings"_a);
   module.def(
       "default_chip",
       [](const std::string &arch) {
@@ -187,6 +201,9 @@ void bindChip(py::module_ &module) {
 
 void bindLaunch(py::module_ &module) {
   bindChip(module);
+  py::class_<runtime::KeptL2>(module, "KeptL2")
+      .def(py::init())
+      .def("forget", &runtime::KeptL2::forget, "address"_a, "size"_a);
   py::class_<ScalarArgument>(module, "ScalarArgument")
       .def(py::init(&makeScalar), "dtype"_a, "bits"_a);
   py::class_<TensorArgument>(module, "TensorArgument")
@@ -196,12 +213,15 @@ void bindLaunch(py::module_ &module) {
       .def_readonly("chip", &runtime::Result::chip)
       .def_readonly("cycles", &runtime::Result::cycles)
       .def_readonly("time_us", &runtime::Result::timeUs)
+      .def_readonly("l2_hit_bytes", &runtime::Result::l2HitBytes)
+      .def_readonly("l2_miss_bytes", &runtime::Result::l2MissBytes)
       .def_property_readonly("findings", findingsOf)
       .def_property_readonly("pipes", pipesOf)
       .def_property_readonly("printed", printedOf);
   module.def("launch", launch, "kernel"_a, "arguments"_a, py::kw_only(), "block_num"_a = 1,
              "dynamic_ub_bytes"_a = 0, "chip"_a = py::none(), "timing_only"_a = false,
-             "check"_a = true, "strict"_a = false, "threads"_a = 0, "capture_dir"_a = py::none());
+             "check"_a = true, "strict"_a = false, "threads"_a = 0, "capture_dir"_a = py::none(),
+             "l2"_a = "cold", "kept_l2"_a = py::none());
   module.def("format_tensor_print", formatTensorPrint, "values"_a, py::kw_only(), "shape"_a,
              "dtype"_a = "f32", "call"_a = py::none(), "block"_a = py::none(),
              "position"_a = py::none(), "subblock"_a = py::none());

@@ -22,9 +22,20 @@ class Settings(NamedTuple):
     strict: bool
     threads: int
     capture: str | None
+    l2: str
+    set: tuple[str, ...]
+
+    def chip_for(self, arch: str = "3510") -> _native.Chip:
+        """The chip, or else the default one for `arch`, with the values of `set`."""
+        chip = self.chip or _native.default_chip(arch)
+        try:
+            return chip.with_values(self.set) if self.set else chip
+        except _native.InputError as error:
+            raise TlaOptionError(f"cannot set a value of {chip.name}: {error}") from error
 
 
 _MAX_THREADS = 1024
+_L2_STATES = ("cold", "warm", "keep")
 _overrides: contextvars.ContextVar[Mapping[str, Any]] = contextvars.ContextVar(
     "tlasim.options", default=MappingProxyType({})
 )
@@ -60,6 +71,18 @@ def _threads(name: str, value: object) -> int:
     return value
 
 
+def _l2(name: str, value: object) -> str:
+    if not isinstance(value, str) or value not in _L2_STATES:
+        raise TlaOptionError(f"{name} must be one of {', '.join(_L2_STATES)}, not {value!r}")
+    return value
+
+
+def _values(name: str, value: object) -> tuple[str, ...]:
+    if not isinstance(value, Mapping):
+        raise TlaOptionError(f'{name} must be a dict such as {{"l2.mib": 64}}, not {value!r}')
+    return tuple(f"{key}={number}" for key, number in value.items())
+
+
 _CHECKS = {
     "chip": _chip,
     "timing_only": _switch,
@@ -67,6 +90,8 @@ _CHECKS = {
     "strict": _switch,
     "threads": _threads,
     "capture": _path,
+    "l2": _l2,
+    "set": _values,
 }
 
 
@@ -77,24 +102,37 @@ def _from_environment(option: str) -> Any:
     text = os.environ.get(variable, "")
     if option == "threads":
         return _threads(variable, int(text) if text.isdecimal() else text or 0)
+    if option == "l2":
+        return _l2(variable, text or "cold")
+    if option == "set":
+        return tuple(text.split(",")) if text else ()
     return _CHECKS[option](variable, text or None)
+
+
+def option(name: str) -> Any:
+    """One of the options in force in this thread."""
+    given = _overrides.get()
+    return given[name] if name in given else _from_environment(name)
 
 
 def current() -> Settings:
     """The options in force in this thread."""
-    given = _overrides.get()
-    return Settings(*(given[n] if n in given else _from_environment(n) for n in Settings._fields))
+    return Settings(*map(option, Settings._fields))
 
 
 def current_chip() -> _native.Chip:
     """The chip that a launch would run on."""
-    return current().chip or _native.default_chip()
+    return current().chip_for()
 
 
 @contextlib.contextmanager
 def _overriding(values: Mapping[str, Any]) -> Iterator[None]:
+    if "set" in values:
+        values = {**values, "set": option("set") + values["set"]}
     token = _overrides.set({**_overrides.get(), **values})
     try:
+        if "set" in values:
+            current_chip()  # refuses a bad key here, and not at a launch
         yield
     finally:
         _overrides.reset(token)
@@ -107,6 +145,9 @@ def options(**values: object) -> contextlib.AbstractContextManager[None]:
     Blocks nest. An option that none sets comes from its variable, such as TLASIM_TIMING_ONLY.
 
     - `chip`: a part name or a chip file.
+    - `set`: numbers of the chip to override, such as `{"l2.mib": 64}`. Nested blocks add to them.
+    - `l2`: what L2 holds at the start: nothing ("cold", the default), the launch's tensors
+      ("warm"), or what the "keep" launches just before it left ("keep").
     - `timing_only`: predict the time and leave the tensors as they are.
     - `check`: look for races and other faults; on by default.
     - `strict`: make every finding an error.

@@ -53,6 +53,23 @@ void takeCase(const isa::Kernel &kernel, const LaunchFlags &flags, Inputs &input
   inputs.launch = std::move(recorded.launch);
 }
 
+void takeTimingFlags(const LaunchFlags &flags, Inputs &inputs) {
+  try {
+    models::overrideValues(inputs.chip, flags.settings);
+  } catch (const InputError &error) {
+    throw InputError("--set: {}", error.what());
+  }
+  if (!flags.l2)
+    return;
+  std::optional<traces::L2State> state = parseEnum<traces::L2State>(*flags.l2);
+  if (!state)
+    throw InputError("--l2 is '{}', but must be one of {}", *flags.l2,
+                     enumInfo(traces::L2State{}).choices());
+  if (state == traces::L2State::keep && inputs.launch.l2 != state)
+    inputs.notes.emplace_back("no case says what earlier launches left in L2, so it starts empty");
+  inputs.launch.l2 = *state;
+}
+
 /// Without a case nothing says how much UB the launch asked for, so it gets all that is free.
 void takeFreeUb(const isa::Kernel &kernel, Inputs &inputs) {
   auto sized = std::ranges::find_if(kernel.allocations, &isa::Allocation::sizedAtLaunch);
@@ -102,7 +119,8 @@ Inputs gatherInputs(const isa::Kernel &kernel, const std::string &kernelFile,
   inputs.chip = flags.chip ? models::loadChip(*flags.chip) : models::defaultChip(kernel.arch);
   if (flags.caseFile)
     takeCase(kernel, flags, inputs);
-  else
+  takeTimingFlags(flags, inputs);
+  if (!flags.caseFile)
     takeDefaults(kernel, flags, inputs);
   inputs.launch.blockCount = flags.blockCount.value_or(inputs.launch.blockCount);
   for (size_t i = 0; i < texts.size(); ++i)

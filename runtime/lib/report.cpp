@@ -12,6 +12,9 @@ std::string formatReport(const isa::Kernel &kernel, const Launch &launch, const 
   std::string text = fmt::format("{} on {}, {} block{}\ntime    {:.3f} us\ncycles  {}\n",
                                  kernel.name, result.chip, launch.blockCount,
                                  launch.blockCount == 1 ? "" : "s", result.timeUs, result.cycles);
+  if (int64_t bytes = result.l2HitBytes + result.l2MissBytes; bytes > 0)
+    text += fmt::format("L2      {}, {:.1f}% of {} bytes hit\n", nameOf(launch.l2),
+                        100.0 * result.l2HitBytes / bytes, bytes);
   if (!result.pipes.empty())
     text += "\ncores        pipe     busy  busiest core\n";
   for (const PipeActivity &activity : result.pipes)
@@ -41,6 +44,9 @@ std::string formatJsonReport(const isa::Kernel &kernel, const Launch &launch, co
                      {"block_num", launch.blockCount},
                      {"time_us", result.timeUs},
                      {"cycles", result.cycles},
+                     {"l2", nameOf(launch.l2)},
+                     {"l2_hit_bytes", result.l2HitBytes},
+                     {"l2_miss_bytes", result.l2MissBytes},
                      {"pipes", pipes},
                      {"findings", findings},
                      {"prints", prints},

@@ -46,7 +46,7 @@ public:
 
 private:
   Result runChecked(const isa::Kernel &kernel, const Launch &launch) override {
-    sim::Launch values{{}, launch.blockCount, launch.dynamicUbBytes};
+    sim::Launch values{{}, launch.blockCount, launch.dynamicUbBytes, launch.l2, launch.l2Contents};
     for (const LaunchArgument &argument : launch.arguments)
       values.arguments.push_back({.scalar = argument.scalar,
                                   .data = argument.data,
@@ -60,7 +60,10 @@ private:
             .pipes = summarizePipes(run),
             .findings = std::move(run.findings),
             .printed = formatPrints(kernel, launch.blockCount, run.prints),
-            .inventedDataSteered = run.inventedDataSteered};
+            .inventedDataSteered = run.inventedDataSteered,
+            .l2HitBytes = run.l2HitBytes,
+            .l2MissBytes = run.l2MissBytes,
+            .l2Contents = std::move(run.l2Contents)};
   }
 
   models::Chip chip;

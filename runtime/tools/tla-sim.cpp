@@ -84,7 +84,10 @@ ExitStatus simulate(const std::string &kernelFile, const po::variables_map &give
   runtime::LaunchFlags flags{
       flag<std::string>(given, "case"),
       flag<std::vector<std::string>>(given, "arg").value_or(std::vector<std::string>{}),
-      flag<int64_t>(given, "block-num"), flag<std::string>(given, "chip")};
+      flag<int64_t>(given, "block-num"),
+      flag<std::string>(given, "chip"),
+      flag<std::vector<std::string>>(given, "set").value_or(std::vector<std::string>{}),
+      flag<std::string>(given, "l2")};
   std::optional<std::string> out = flag<std::string>(given, "out");
   if (out)
     checkOutputPath(*out, {kernelFile, flags.caseFile.value_or("")});
@@ -135,6 +138,9 @@ int main(int argc, char **argv) {
         "one argument; may be repeated");
     add("block-num", po::value<int64_t>()->value_name("N"), "the number of blocks");
     add("chip", text("C"), "a part name or a chip file");
+    add("set", po::value<std::vector<std::string>>()->value_name("KEY=VALUE"),
+        "override one number of the chip; may be repeated");
+    add("l2", text("cold|warm|keep"), "what L2 holds at the start; default: the case's, or cold");
     add("out", text("out.h5"), "write the tensors as the kernel left them");
     add("timing-only", "give the same cycles, but compute no values");
     add("no-check", "look only for faults that stop the run");

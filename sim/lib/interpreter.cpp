@@ -158,6 +158,7 @@ void Interpreter::runControl(const DecodedFunction::Step &step) {
   auto operand = [&](size_t i) { return frame[step.slots[i]]; };
   switch (step.opcode) {
   case Opcode::For: {
+    ++startedLoops;
     ActiveLoop loop{position - 1, 0, operand(1), operand(2), operand(3)};
     if (loop.step == 0)
       fail("the loop's step is zero");
@@ -170,6 +171,7 @@ void Interpreter::runControl(const DecodedFunction::Step &step) {
     break;
   }
   case Opcode::Loop:
+    ++startedLoops;
     activeLoops.push_back({position - 1});
     break;
   case Opcode::While:

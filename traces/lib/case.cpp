@@ -5,6 +5,7 @@
 #include "support/error.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace tlasim::traces {
 namespace {
@@ -122,9 +123,41 @@ LaunchArgument readArgument(const hdf5::Reader &file, hid_t group,
   return argument;
 }
 
+/// The numbers of one CachedRun in a file.
+using RunRecord = std::array<int64_t, 5>;
+
+std::vector<RunRecord> recordsOf(const std::vector<CachedRun> &runs) {
+  std::vector<RunRecord> records;
+  records.reserve(runs.size());
+  for (const CachedRun &run : runs)
+    records.push_back({run.argument, run.argument == CachedRun::kElsewhere ? 0 : run.offset,
+                       run.bytes, run.recency, run.isDirty ? 1 : 0});
+  return records;
+}
+
+void readL2(const hdf5::Reader &file, Launch &launch, TensorStorage &storage) {
+  constexpr int64_t kMaxBytes = int64_t{1} << 40;
+  Handle group = file.group(file.root(), "l2");
+  launch.l2 = readEnum<L2State>(file, group, "state");
+  if (!file.has(group, "contents"))
+    return;
+  Bytes bytes = file.bytes(group, "contents", storage);
+  for (size_t done = 0; done < bytes.size(); done += sizeof(RunRecord)) {
+    RunRecord record{};
+    std::memcpy(&record, &bytes[done], std::min(sizeof record, bytes.size() - done));
+    auto [argument, offset, size, recency, isDirty] = record;
+    if (argument < CachedRun::kElsewhere || argument >= std::ssize(launch.arguments) ||
+        offset < 0 || offset > kMaxBytes || size < 1 || size > kMaxBytes || recency < 0 ||
+        recency > CachedRun::kMaxRecency)
+      file.failDamaged("the contents of L2 are out of range");
+    launch.l2Contents.push_back({argument, offset, size, recency, isDirty != 0});
+  }
+}
+
 } // namespace
 
 void writeCase(const std::filesystem::path &path, const Case &recorded, const Poll &poll) {
+  std::vector<RunRecord> cached = recordsOf(recorded.launch.l2Contents);
   hdf5::Writer::write(path, kFormat, poll, [&](hdf5::Writer &file) {
     const Launch &launch = recorded.launch;
     file.setText(file.root(), "kernel", recorded.kernelName);
@@ -133,6 +166,12 @@ void writeCase(const std::filesystem::path &path, const Case &recorded, const Po
     file.setText(file.root(), "chip", recorded.chipName);
     if (!recorded.chipFile.empty())
       file.checkedBytes(file.root(), "chip_file", std::as_bytes(std::span(recorded.chipFile)));
+    if (launch.l2 != L2State::cold) {
+      Handle l2 = file.group(file.root(), "l2");
+      file.setText(l2, "state", nameOf(launch.l2));
+      if (!cached.empty())
+        file.checkedBytes(l2, "contents", std::as_bytes(std::span(cached)));
+    }
     CaseWriter writer(file, launch);
     for (size_t index = 0; index < launch.arguments.size(); ++index)
       writer.writeArgument(index, launch.arguments[index]);
@@ -158,6 +197,8 @@ Case readCase(const std::filesystem::path &path, TensorStorage &storage) {
   for (int64_t index = 0, count = file.childCount(arguments); index < count; ++index)
     recorded.launch.arguments.push_back(
         readArgument(file, file.group(arguments, std::to_string(index)), buffers));
+  if (file.has(file.root(), "l2"))
+    readL2(file, recorded.launch, storage);
   return recorded;
 }
 

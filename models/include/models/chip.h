@@ -13,15 +13,18 @@ namespace tlasim::models {
 TLASIM_ENUM(Route, gm_to_l1, gm_to_ub, ub_to_gm, l0c_to_gm, l1_to_l0, l1_to_scales, l0c_to_l1,
             l0c_to_ub, ub_to_l1, fill_l1)
 constexpr int kRouteCount = static_cast<int>(Route::fill_l1) + 1;
+constexpr bool isGlobal(Route route) { return route <= Route::l0c_to_gm; }
 
 /// Operands that the cube multiplies at the same rate.
 TLASIM_ENUM(CubeFormat, b4, b8, b16, hf32, f32)
 constexpr int kCubeFormatCount = static_cast<int>(CubeFormat::f32) + 1;
 
 /// Register instructions that cost the same. models/cost.h says which instruction is which.
-TLASIM_ENUM(VectorClass, add, multiply, logic, move, exp, divide, log, cast, reduce_add, reduce_max,
-            shuffle, load, gather, store, scatter)
+TLASIM_ENUM(VectorClass, mask, add, multiply, logic, move, exp, divide, log, cast, reduce_add,
+            reduce_max, shuffle, load, gather, store, scatter)
 constexpr int kVectorClassCount = static_cast<int>(VectorClass::scatter) + 1;
+
+constexpr int kMostBankGroups = 16;
 
 TLASIM_ENUM(Basis, published, fitted, assumed)
 
@@ -37,23 +40,42 @@ struct RouteTiming {
   int64_t startCycles = 0;
   /// From the last byte leaving until it has arrived. The pipe is free meanwhile.
   int64_t latencyCycles = 0;
+  /// How much longer a row takes that does not start on a sector of L2. For global routes.
+  double unalignedFactor = 1;
 };
 
 struct VectorTiming {
   struct Class {
-    /// For a whole register of 32-bit lanes; one half is dual issue.
+    /// How long a register of 32-bit lanes holds its unit; one half is dual issue.
     double issueCycles = 0;
+    /// From its issue until it is over, and until another instruction can take its result.
     double latencyCycles = 0;
+    double forwardCycles = 0;
   };
 
   std::array<Class, kVectorClassCount> classes{};
   /// Issue cycles of integer addition and multiplication, relative to float.
   double integerFactor = 0;
-  /// Of a SIMD function.
+  /// Of a SIMD function. The next may enter while one exits.
   int64_t entryCycles = 0;
   int64_t exitCycles = 0;
-  /// One scalar instruction or loop step inside a SIMD function.
+  /// Instructions that enter the window each cycle, in order, and that it holds until they are
+  /// over.
+  int64_t dispatchWidth = 0;
+  int64_t window = 0;
+  /// Arithmetic instructions that may issue in one cycle, and that may be under way at once.
+  int64_t issueWidth = 0;
+  double inFlight = 0;
+  /// What a scalar instruction or a loop step takes of the dispatch.
   double scalarCycles = 0;
+  /// The least time from the start of one loop to that of the next.
+  double loopCycles = 0;
+  /// What `mem_bar` adds to the wait for earlier accesses.
+  double barrierCycles = 0;
+  /// UB has two banks in each group. A load and a store take these shares of one of its cycles.
+  int64_t bankGroups = 0;
+  double ubReadCycles = 0;
+  double ubWriteCycles = 0;
 
   /// Entering and leaving a SIMT function.
   int64_t simtCallCycles = 0;
@@ -62,6 +84,8 @@ struct VectorTiming {
   double simtInstructionCycles = 0;
   double simtUbCycles = 0;
   double simtGmCycles = 0;
+  /// From one instruction of a thread to its next.
+  double simtDependentCycles = 0;
 };
 
 /// One part, as its data file describes it.
@@ -83,11 +107,12 @@ struct Chip {
   struct LaunchTiming {
     double firstNs = 0;
     double nextNs = 0;
-  } vectorLaunch, cubeLaunch;
+  } vectorLaunch, cubeLaunch, mixedLaunch;
 
   struct {
     double instructionCycles = 0;
-    /// A load from UB, or one that hits the data cache.
+    int64_t ubLoadCycles = 0;
+    /// A global load that hits the data cache, and one that misses.
     int64_t loadCycles = 0;
     int64_t missCycles = 0;
     int64_t cacheBytes = 0;
@@ -104,16 +129,40 @@ struct Chip {
     int64_t chipCycles = 0;
   } sync;
 
-  /// What all cores share.
+  /// For each pipe that copies to or from global memory.
   struct {
-    int64_t l2Mib = 0;
-    double l2GbPerSecond = 0;
-    double hbmGbPerSecond = 0;
-  } global;
+    int64_t copiesInFlight = 0;
+    /// A request is what one row has in one line of L2.
+    double requestsInFlight = 0;
+    /// What the two vector cores of a cluster share, in each direction.
+    double pairBytesPerCycle = 0;
+  } dma;
+
+  struct {
+    int64_t mib = 0;
+    /// Lines are allocated and evicted whole, and filled by sector.
+    int64_t lineBytes = 0;
+    int64_t sectorBytes = 0;
+    double gbPerSecond = 0;
+  } l2;
+
+  struct {
+    double gbPerSecond = 0;
+    /// What a miss adds to the route's latency.
+    int64_t latencyCycles = 0;
+    /// The bandwidth lost for each row that misses, and further if it does not start on a sector.
+    double rowBytes = 0;
+    double unalignedBytes = 0;
+    /// The time of a byte that is written back, relative to one that is read.
+    double writeFactor = 0;
+  } hbm;
 
   std::array<RouteTiming, kRouteCount> routes{};
   std::array<int64_t, kCubeFormatCount> macsPerCycle{};
   int64_t mmadStartCycles = 0;
+  int64_t mmadLatencyCycles = 0;
+  /// The rate of a fixpipe that writes columns, relative to rows.
+  double fixpipeColumnSpeed = 0;
   VectorTiming vector;
 
   /// By the parameter's key in a chip file.
@@ -129,6 +178,9 @@ Chip loadChip(const std::string &nameOrPath);
 
 /// The text of a chip file. Throws InputError, whose message starts with `fileName`.
 Chip parseChip(std::string_view text, std::string_view fileName);
+
+/// Applies settings such as "l2.mib=64", in order. Throws InputError, which names the key.
+void overrideValues(Chip &chip, const std::vector<std::string> &settings);
 
 const Chip &defaultChip(isa::Arch arch);
 

@@ -13,20 +13,42 @@ struct Cost {
   int64_t latencyCycles = 0;
   /// What a copy or fill moves.
   int64_t bytes = 0;
+  Route route{};
 };
 
 /// For a copy, fill or mmad whose operands are within the instruction's limits.
 Cost costOf(const Chip &chip, const isa::Command &command);
 
-/// Instructions on different ports issue side by side.
-TLASIM_ENUM(VectorPort, compute, load, store)
+/// What a copy asks of global memory, once its rows are laid over the lines of L2.
+struct Traffic {
+  int64_t rows = 0;
+  /// Those that do not start on a sector.
+  int64_t unalignedRows = 0;
+  int64_t requests = 0;
+  /// In whole sectors: all that it touches, and those that must come from HBM.
+  int64_t bytes = 0;
+  int64_t missBytes = 0;
+  int64_t missedRows = 0;
+  int64_t missedUnalignedRows = 0;
+  /// What making room for it writes to HBM.
+  int64_t writeBackBytes = 0;
+};
 
-struct VectorCost {
-  VectorPort port{};
-  /// How long it holds its port; one half is dual issue.
-  double issueCycles = 0;
-  /// From its issue until its result can be used.
-  double latencyCycles = 0;
+/// Adds to a global copy's cost what its rows' lengths, alignment and misses take.
+Cost withTraffic(const Chip &chip, Cost cost, const Traffic &traffic);
+
+/// As many bytes as HBM could read in the time that this traffic takes it.
+double hbmBytesOf(const Chip &chip, const Traffic &traffic);
+
+/// Instructions on different units issue side by side. `special` does exp, log and division, and
+/// `crossLane` reductions and shuffles.
+TLASIM_ENUM(VectorUnit, mask, lanes, special, crossLane, load, store)
+constexpr int kVectorUnitCount = static_cast<int>(VectorUnit::store) + 1;
+
+struct VectorCost : VectorTiming::Class {
+  VectorUnit unit{};
+  /// Its share of a cycle of the issue slots that all arithmetic has in common.
+  double slotCycles = 0;
 };
 
 /// For a register instruction, on lanes of `type`. One without a type may pass any.

@@ -116,6 +116,15 @@ class Chip:
     def capacity(self, memory: str) -> int:
         """In bytes, with nothing reserved."""
 
+    def with_values(self, settings: Sequence[str]) -> Chip:
+        """A copy with settings such as "l2.mib=64". Raises InputError, which names the key."""
+
+class KeptL2:
+    """What launches with `l2="keep"` have left in L2."""
+
+    def forget(self, address: int, size: int) -> None:
+        """The host has freed these bytes, so no later tensor finds them in L2."""
+
 def default_chip(arch: str = "3510") -> Chip: ...
 
 class DlpackTensor:
@@ -210,6 +219,10 @@ class Result:
     @property
     def time_us(self) -> float: ...
     @property
+    def l2_hit_bytes(self) -> int: ...
+    @property
+    def l2_miss_bytes(self) -> int: ...
+    @property
     def findings(self) -> list[Finding]: ...
     @property
     def pipes(self) -> list[PipeActivity]: ...
@@ -229,6 +242,8 @@ def launch(
     strict: bool = False,
     threads: int = 0,
     capture_dir: str | PathLike[str] | None = None,
+    l2: str = "cold",
+    kept_l2: KeptL2 | None = None,
 ) -> Result:
     """Runs the kernel without the GIL; Ctrl-C raises KeyboardInterrupt. It prints nothing.
 

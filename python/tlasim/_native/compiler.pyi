@@ -20,7 +20,9 @@ class Type:
     @property
     def kind(
         self,
-    ) -> Literal["scalar", "pointer", "tensor", "vector", "mask", "flag", "cross_flag", "mutex"]: ...
+    ) -> Literal[
+        "scalar", "pointer", "tensor", "vector", "mask", "flag", "cross_flag", "mutex"
+    ]: ...
     @property
     def dtype(self) -> str: ...
     @property

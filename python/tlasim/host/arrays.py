@@ -41,6 +41,7 @@ class HostArray:
     is_contiguous: bool
 
     def __init__(self, source: Any) -> None:
+        self.source = source
         numpy = sys.modules.get("numpy")
         if numpy is not None and isinstance(source, numpy.ndarray):
             self._from_numpy(source)
@@ -71,7 +72,6 @@ class HostArray:
         self.read_only = not array.flags.writeable
         self.shape = list(array.shape)
         self.strides = [stride // array.itemsize for stride in array.strides]
-        self._owner: object = array
 
     def _from_dlpack(self, source: Any) -> None:
         try:
@@ -80,7 +80,7 @@ class HostArray:
             raise RuntimeTensorError(f"{_CALL}: {error}") from error
         self.dtype, self.address, self.read_only = view.dtype, view.address, view.read_only
         self.shape, self.strides = view.shape, view.strides
-        self._owner = view, source
+        self._view = view
 
 
 def _warn_if_left_on_cpu(source: object) -> None:

@@ -14,6 +14,7 @@ from .._native import compiler
 from ..errors import TlaError, TlaExecutionError, TlaUnsupportedAbiError, entry_point
 from ..language.operands import known_int
 from ..staging.trace import Generation, warn_at_user
+from . import kept_l2, timeline
 from .arguments import Arguments, LaunchArgument
 from .compile_options import LAUNCH_KEYWORDS, is_compile_keyword, warn_of_ignored
 from .device import launch_device
@@ -161,18 +162,23 @@ class CompiledKernel:
 
     def _run(self, arguments: list[LaunchArgument], keywords: Mapping[str, Any]) -> _native.Result:
         options = settings.current()
-        return _native.launch(
+        blocks = self._block_count(keywords)
+        run = _native.launch(
             self._kernel,
             arguments,
-            block_num=self._block_count(keywords),
+            block_num=blocks,
             dynamic_ub_bytes=_count("ub", keywords.get("ub"), 0),
-            chip=options.chip,
+            chip=options.chip_for(self._kernel.arch),
             timing_only=options.timing_only,
             check=options.check,
             strict=options.strict,
             threads=options.threads,
             capture_dir=options.capture,
+            l2=options.l2,
+            kept_l2=kept_l2.current(),
         )
+        timeline.record(self.entrypoint, blocks, options.l2, run)
+        return run
 
     def _report(self, run: _native.Result) -> TlaExecutionResult:
         write_prints(run)

@@ -6,7 +6,7 @@ import ctypes
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
-from .. import _native
+from .. import _native, settings
 from ..addresses import owner_of
 from ..errors import RuntimeTensorError, entry_point
 from ..language.enums import AddressSpace, LayoutTag
@@ -16,6 +16,7 @@ from ..language.operands import known_int
 from ..language.scalars import Numeric, element_type
 from ..language.tensor import Field, Tensor
 from ..staging.trace import refuse
+from . import kept_l2
 
 if TYPE_CHECKING:
     from .arrays import HostArray
@@ -247,8 +248,12 @@ class HostTensor(Tensor):
     def _launch_argument(self) -> _native.TensorArgument:
         if self._array is None or self._array.address != self.data_ptr:
             size, read_only = self._layout.span_bytes(self._dtype), False
+            owner = self._owner
         else:
             size, read_only = self._array.size, self._array.read_only
+            owner = self._array.source
+        if settings.option("l2") == "keep":
+            kept_l2.watch(owner, self.data_ptr, size)
         return _native.TensorArgument(
             self._dtype, self.data_ptr, size, self._layout, read_only, self._array_shape()
         )

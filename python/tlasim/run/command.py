@@ -35,6 +35,9 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--capture", metavar="DIR", help="save each launch in DIR/<n>-<kernel>/")
     add("--chip", metavar="C", help="a part name or a chip file")
+    add("--set", metavar="KEY=VALUE", action="append", help="override one number of the chip")
+    add("--l2", choices=("cold", "warm", "keep"), help="what L2 holds when a launch starts")
+    add("--summary", action="store_true", help="list each launch and its time at the end")
     add("--timing-only", action="store_true", help="predict time without computing values")
     add("--no-check", action="store_true", help="do not look for races and other faults")
     add("--strict", action="store_true", help="treat warnings as errors")
@@ -65,12 +68,29 @@ def _checked_chip(chip: str) -> str:
     return os.path.abspath(chip) if os.path.isfile(chip) else chip
 
 
+def _checked_settings(chip: str | None, settings: list[str]) -> str:
+    from .. import _native
+
+    try:
+        (_native.Chip(chip) if chip else _native.default_chip()).with_values(settings)
+    except _native.InputError as error:
+        raise ValueError(f"--set: {error}") from None
+    return ",".join(settings)
+
+
 def _environment(given: argparse.Namespace) -> dict[str, str]:
     """Raises ValueError for an option that cannot be honoured."""
     environment = dict(os.environ)
     chip = given.chip if given.chip is not None else environment.get("TLASIM_CHIP") or None
     if chip is not None:
         environment["TLASIM_CHIP"] = _checked_chip(chip)
+    if given.set:
+        earlier = filter(None, environment.get("TLASIM_SET", "").split(","))
+        environment["TLASIM_SET"] = _checked_settings(chip, [*earlier, *given.set])
+    if given.l2:
+        environment["TLASIM_L2"] = given.l2
+    if given.summary:
+        environment["TLASIM_SUMMARY"] = "1"
     if given.capture is not None:
         environment["TLASIM_CAPTURE"] = _capture_folder(given.capture)
     if given.timing_only:

@@ -33,6 +33,10 @@ struct Result {
   std::vector<PrintedLine> printed;
   /// Whether invented data may have decided an address or a branch.
   bool inventedDataSteered = false;
+  /// As in sim::Result.
+  int64_t l2HitBytes = 0;
+  int64_t l2MissBytes = 0;
+  std::vector<traces::CachedRun> l2Contents;
 
   bool hasErrors() const;
   void makeWarningsErrors();

@@ -16,6 +16,9 @@ struct LaunchFlags {
   std::vector<std::string> arguments;
   std::optional<int64_t> blockCount;
   std::optional<std::string> chip;
+  /// Each is KEY=VALUE, for the chip.
+  std::vector<std::string> settings;
+  std::optional<std::string> l2;
 };
 
 struct Inputs {

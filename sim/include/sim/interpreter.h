@@ -74,6 +74,8 @@ public:
 
   /// Instructions run so far, those handed out included.
   int64_t executed() const { return executedCount; }
+  /// How often a `for` or `loop` was reached.
+  int64_t loopsStarted() const { return startedLoops; }
   /// Outermost first; `header` indexes the function's code.
   std::span<const ActiveLoop> loops() const { return activeLoops; }
 
@@ -94,7 +96,7 @@ private:
   /// One past the running instruction.
   uint32_t position = 0;
   uint32_t backEdges = 0;
-  int64_t executedCount = 0;
+  int64_t executedCount = 0, startedLoops = 0;
 };
 
 } // namespace tlasim::sim

@@ -2,6 +2,7 @@
 
 #include "isa/kernel.h"
 #include "models/chip.h"
+#include "traces/case.h"
 #include "traces/finding.h"
 
 #include <array>
@@ -32,6 +33,9 @@ struct Launch {
   int64_t blockCount = 1;
   /// The size of the allocation that is sized at launch.
   int64_t dynamicUbBytes = 0;
+  traces::L2State l2 = traces::L2State::cold;
+  /// For `keep`.
+  std::span<const traces::CachedRun> l2Contents;
 };
 
 struct Options {
@@ -81,6 +85,11 @@ struct Result {
   std::vector<PrintRecord> prints;
   /// Whether invented data may have decided an address or a branch.
   bool inventedDataSteered = false;
+  /// Of all global accesses but the scalar unit's, in whole sectors. Only a read can miss.
+  int64_t l2HitBytes = 0;
+  int64_t l2MissBytes = 0;
+  /// For `keep`: what the launch left in L2. Runs from elsewhere keep their offset.
+  std::vector<traces::CachedRun> l2Contents;
 };
 
 /// Runs a valid kernel. Its faults come back as findings, and never touch the host's memory.

@@ -16,9 +16,20 @@
 
 namespace tlasim::sim {
 
+/// Two allocations whose accesses wanted one bank of UB at once. They may be the same, and either
+/// may be isa::Address::kNoOwner.
+struct BankCollision {
+  int64_t first = 0, second = 0;
+  /// How long accesses were put off. Others may have used that time.
+  int64_t cycles = 0;
+};
+
 /// One call of a vector function, seen as a single event.
 struct VectorCall {
   int64_t cycles = 0;
+  /// Register instructions, or for SIMT those of whole warps. Over `cycles`, the issue rate.
+  int64_t issued = 0;
+  std::vector<BankCollision> collisions;
   /// Every access lies inside its memory or tensor.
   Footprint footprint;
   /// What its `print` instructions gave: the index of the text, then the values.

@@ -14,7 +14,7 @@ Cluster::Cluster(const sc_core::sc_module_name &name, std::span<const CoreId> us
 }
 
 Chip::Chip(const sc_core::sc_module_name &name, Session &session, Run &run)
-    : Process(name, session, kRanks - 1), run(run), globalMemory("gm", run.chip, run.launch),
+    : Process(name, session, kRanks - 1), run(run), globalMemory("gm", run),
       crossFlags(run.chip, run.launch.blockCount,
                  run.launch.blockCount * (run.placement.usesCube ? kVectorCoresPerCluster : 1)),
       seats(run.placement.seats) {
@@ -44,7 +44,9 @@ void Chip::activate() {
 }
 
 void Chip::startBlock(Seat &seat) {
-  const auto &launch = run.placement.usesCube ? run.chip.cubeLaunch : run.chip.vectorLaunch;
+  const auto &launch = !run.placement.usesCube    ? run.chip.vectorLaunch
+                       : run.placement.usesVector ? run.chip.mixedLaunch
+                                                  : run.chip.cubeLaunch;
   Cycle launched = std::llround(run.chip.cyclesOfNs(launch.firstNs + seat.block * launch.nextNs));
   seat.busyCores = seat.cores.size();
   for (Core *core : seat.cores)

@@ -23,6 +23,7 @@ public:
   bool hasFinished() const { return finishedBlocks == run.launch.blockCount; }
   /// When the last instruction that has started ends.
   Cycle lastCycle() const;
+  const L2Cache &l2() const { return globalMemory.cache(); }
 
 private:
   struct Seat {

@@ -7,43 +7,76 @@ namespace tlasim::sim {
 
 namespace {
 
-/// Takes up to `wanted` from `stock`, and returns how much that was.
-int64_t draw(int64_t &stock, int64_t wanted) {
-  int64_t taken = std::min(stock, wanted);
-  stock -= taken;
-  return taken;
+/// Each core has one pipe that reads global memory and one that writes it.
+int globalPipes(const Placement &placement) {
+  return 2 * placement.seats * static_cast<int>(placement.coresOf(0).size());
 }
 
 } // namespace
 
-GlobalMemory::GlobalMemory(const sc_core::sc_module_name &name, const models::Chip &chip,
-                           const Launch &launch)
-    : sc_module(name), l2{chip.global.l2GbPerSecond / chip.cyclesOfNs(1)},
-      hbm{chip.global.hbmGbPerSecond / chip.cyclesOfNs(1)}, roomForWrites(chip.global.l2Mib << 20) {
-  for (const ArgumentValue &argument : launch.arguments)
-    coldBytes.push_back(std::ssize(argument.data));
+GlobalMemory::GlobalMemory(const sc_core::sc_module_name &name, Run &run)
+    : sc_module(name), run(run), l2Cache(run.chip, run.launch),
+      l2{run.chip.l2.gbPerSecond / run.chip.cyclesOfNs(1), globalPipes(run.placement)},
+      hbm{run.chip.hbm.gbPerSecond / run.chip.cyclesOfNs(1), l2.users} {
+  Channel port{run.chip.dma.pairBytesPerCycle, kVectorCoresPerCluster};
+  pairPorts.assign(run.placement.clusters, {port, port});
 }
 
-Cycle GlobalMemory::Channel::book(int64_t bytes, Cycle start) {
+Cycle GlobalMemory::Channel::book(double bytes, Cycle start) {
   if (bytes == 0)
     return start;
-  freeAt = std::max<double>(freeAt, start) + bytes / bytesPerCycle;
-  return static_cast<Cycle>(std::ceil(freeAt));
+  double cycles = bytes / bytesPerCycle;
+  freeAt = std::max<double>(freeAt, start) + cycles;
+  // Requests interleave, so a short copy behind long ones still gets its share.
+  return static_cast<Cycle>(std::ceil(std::min(freeAt, start + cycles * users)));
 }
 
-Cycle GlobalMemory::transfer(const Footprint &footprint, Cycle start) {
-  int64_t l2Bytes = 0, hbmBytes = 0;
-  for (const Access &access : footprint) {
-    const Box &box = access.box;
-    if (box.memory != isa::Memory::gm)
-      continue;
-    int64_t bytes = box.bytes * box.axes[0].count * box.axes[1].count;
-    int64_t firstTouched = draw(coldBytes[box.start.owner()], bytes);
-    l2Bytes += bytes;
-    hbmBytes += access.kind == AccessKind::Read ? firstTouched
-                                                : firstTouched - draw(roomForWrites, firstTouched);
+models::Traffic GlobalMemory::lookUp(const Footprint &footprint, Timing &timing) {
+  models::Traffic traffic;
+  for (const Access &access : footprint)
+    if (access.box.memory == isa::Memory::gm)
+      l2Cache.access(access.box, access.kind, traffic);
+  timing.l2HitBytes = traffic.bytes - traffic.missBytes;
+  timing.l2MissBytes = traffic.missBytes;
+  run.result.l2HitBytes += timing.l2HitBytes;
+  run.result.l2MissBytes += timing.l2MissBytes;
+  return traffic;
+}
+
+Cycle GlobalMemory::book(const models::Traffic &traffic, Cycle start) {
+  return std::max(l2.book(static_cast<double>(traffic.bytes), start),
+                  hbm.book(models::hbmBytesOf(run.chip, traffic), start));
+}
+
+void GlobalMemory::copy(CoreId core, const models::Cost &cost, const Footprint &footprint,
+                        Timing &timing) {
+  models::Traffic traffic = lookUp(footprint, timing);
+  if (traffic.bytes == 0)
+    return;
+  models::Cost alone = models::withTraffic(run.chip, cost, traffic);
+  timing.released = std::max(timing.start + alone.holdCycles, book(traffic, timing.start));
+  if (!core.isCube()) {
+    Channel &port = pairPorts[core.cluster][cost.route == models::Route::ub_to_gm ? 1 : 0];
+    timing.released =
+        std::max(timing.released, port.book(static_cast<double>(traffic.bytes), timing.start));
   }
-  return std::max(l2.book(l2Bytes, start), hbm.book(hbmBytes, start));
+  timing.end = timing.released + alone.latencyCycles;
+}
+
+void GlobalMemory::serveFunction(const Footprint &footprint, Timing &timing) {
+  models::Traffic traffic = lookUp(footprint, timing);
+  timing.end = std::max(timing.end, book(traffic, timing.start)) +
+               (traffic.missBytes > 0 ? run.chip.hbm.latencyCycles : 0);
+  timing.released = timing.end;
+}
+
+void CopiesInFlight::admit(Timing &timing, size_t limit) {
+  ends.resize(limit);
+  Cycle delay = std::max<Cycle>(ends[next] - timing.start, 0);
+  timing.released += delay;
+  timing.end += delay;
+  ends[next] = timing.end;
+  next = (next + 1) % limit;
 }
 
 } // namespace tlasim::sim

@@ -1,32 +1,53 @@
 #pragma once
 
+#include "chip/l2_cache.h"
+#include "chip/run.h"
 #include "chip/session.h"
 
 namespace tlasim::sim {
 
-/// L2 and HBM, as two rates that all cores share, first come first served.
-///
-/// As many bytes of a tensor as it holds are read from HBM, and any more from L2. Writes stay in L2
-/// until they would fill it.
+/// L2, HBM and the ports that lead to them: rates that cores share, first come first served.
 class GlobalMemory : public sc_core::sc_module {
 public:
-  GlobalMemory(const sc_core::sc_module_name &name, const models::Chip &chip, const Launch &launch);
+  GlobalMemory(const sc_core::sc_module_name &name, Run &run);
 
-  /// Books the global accesses of a copy, and returns when the last of their bytes has its turn.
-  Cycle transfer(const Footprint &footprint, Cycle start);
+  /// Times a copy to or from global memory, which starts at `timing.start`.
+  void copy(CoreId core, const models::Cost &cost, const Footprint &footprint, Timing &timing);
+  /// Makes a SIMT function, which is timed otherwise, wait for its global accesses.
+  void serveFunction(const Footprint &footprint, Timing &timing);
+
+  const L2Cache &cache() const { return l2Cache; }
 
 private:
   struct Channel {
     double bytesPerCycle;
+    /// The pipes that may use it at once.
+    int users;
     double freeAt = 0;
 
-    Cycle book(int64_t bytes, Cycle start);
+    /// When the last of the bytes has its turn.
+    Cycle book(double bytes, Cycle start);
   };
 
+  models::Traffic lookUp(const Footprint &footprint, Timing &timing);
+  Cycle book(const models::Traffic &traffic, Cycle start);
+
+  Run &run;
+  L2Cache l2Cache;
   Channel l2, hbm;
-  /// By argument.
-  std::vector<int64_t> coldBytes;
-  int64_t roomForWrites;
+  /// By cluster, for its vector cores: reads, then writes.
+  std::vector<std::array<Channel, 2>> pairPorts;
+};
+
+/// The copies of one pipe that have not yet arrived.
+class CopiesInFlight {
+public:
+  /// Holds the copy back until one of the `limit` before it has ended.
+  void admit(Timing &timing, size_t limit);
+
+private:
+  std::vector<Cycle> ends;
+  size_t next = 0;
 };
 
 } // namespace tlasim::sim

@@ -19,11 +19,7 @@ int64_t clusterBytes(const models::Chip &chip) {
   return bytes;
 }
 
-/// Tensors that overlap, and the bytes that they cover together.
-struct AliasGroup {
-  std::byte *begin, *end;
-  std::vector<size_t> members;
-};
+} // namespace
 
 std::vector<AliasGroup> aliasGroupsOf(const std::vector<std::span<std::byte>> &tensors) {
   std::vector<size_t> order;
@@ -42,8 +38,6 @@ std::vector<AliasGroup> aliasGroupsOf(const std::vector<std::span<std::byte>> &t
   }
   return groups;
 }
-
-} // namespace
 
 Memories::Memories(const isa::Kernel &kernel, const models::Chip &chip, const Launch &launch,
                    int clusters, bool privateCopies, Poller &poll) {

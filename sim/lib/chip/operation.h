@@ -12,6 +12,8 @@ namespace tlasim::sim {
 
 using Cycle = int64_t;
 
+struct VectorCall;
+
 constexpr int kVectorCoresPerCluster = 2;
 constexpr int kCoresPerCluster = 1 + kVectorCoresPerCluster;
 
@@ -67,6 +69,11 @@ struct Timing {
   Cycle released = 0;
   /// When its effects are visible.
   Cycle end = 0;
+  /// Of its global accesses, in whole sectors. Only a read can miss.
+  int64_t l2HitBytes = 0;
+  int64_t l2MissBytes = 0;
+  /// For a vector function; valid only while observers see it.
+  const VectorCall *call = nullptr;
 };
 
 /// Sees every instruction of a run. Whatever checks, counts or records a run is one of these.

@@ -59,11 +59,22 @@ std::optional<Timing> Pipe::synchronise(const Operation &operation, Cycle ready)
 }
 
 std::optional<Timing> Pipe::work(const Operation &operation, Cycle ready) {
-  if (kind != isa::Pipe::S && kind != isa::Pipe::V)
+  if (kind == isa::Pipe::V)
+    return timeFunction(operation, ready);
+  if (kind != isa::Pipe::S)
     return copyOrMultiply(operation, ready);
-  Cycle end = now() + (kind == isa::Pipe::S ? core.scalar.access(operation, footprint)
-                                            : callFunction(operation));
+  Cycle end = now() + core.scalar.access(operation, footprint);
   return Timing{ready, now(), end, end};
+}
+
+Timing Pipe::timeFunction(const Operation &operation, Cycle ready) {
+  Cycle end = now() + callFunction(operation);
+  Timing timing{.ready = ready, .start = now(), .released = end, .end = end, .call = call.get()};
+  if (operation.command.opcode == isa::Opcode::CallSimt)
+    core.shared.globalMemory.serveFunction(call->footprint, timing);
+  else
+    timing.released -= core.run.chip.vector.exitCycles;
+  return timing;
 }
 
 std::optional<Timing> Pipe::copyOrMultiply(const Operation &operation, Cycle ready) {
@@ -82,10 +93,12 @@ std::optional<Timing> Pipe::copyOrMultiply(const Operation &operation, Cycle rea
     return std::nullopt;
 
   models::Cost cost = models::costOf(run.chip, command);
-  Timing timing{ready, now()};
-  timing.released =
-      std::max(now() + cost.holdCycles, core.shared.globalMemory.transfer(footprint, now()));
+  Timing timing{ready, now(), now() + cost.holdCycles};
   timing.end = timing.released + cost.latencyCycles;
+  if (cost.bytes > 0 && models::isGlobal(cost.route)) {
+    core.shared.globalMemory.copy(core.id, cost, footprint, timing);
+    inFlight.admit(timing, run.chip.dma.copiesInFlight);
+  }
   if (usesUnitFlag)
     core.unitFlags.start(command, timing);
   run.data.submit(core.id, Task::of(operation, cost.holdCycles), footprint);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "chip/global_memory.h"
 #include "chip/session.h"
 #include "sim/vector_unit.h"
 
@@ -40,6 +41,7 @@ private:
   std::optional<Timing> work(const Operation &operation, Cycle ready);
   std::optional<Timing> copyOrMultiply(const Operation &operation, Cycle ready);
   Cycle callFunction(const Operation &operation);
+  Timing timeFunction(const Operation &operation, Cycle ready);
   void retire(const Timing &timing);
   size_t wrap(size_t index) const { return index < depth ? index : index - depth; }
 
@@ -49,6 +51,7 @@ private:
   std::vector<Place> places;
   bool isActive = false;
   Cycle freeAt = 0, finished = 0;
+  CopiesInFlight inFlight;
   /// Of the front instruction, once it is due; or else that of `call`.
   Footprint footprint;
   std::shared_ptr<const VectorCall> call;

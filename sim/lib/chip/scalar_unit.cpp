@@ -128,8 +128,9 @@ Cycle ScalarUnit::load(const Operation &operation, const Box &box) {
   if (const auto &steering = run.programOf(core.id).steering;
       !steering.empty() && steering[load.dst])
     run.noteSteering(&box);
-  bool misses = load.memory == isa::Memory::gm && !hitsCache(load.src);
-  return misses ? run.chip.scalar.missCycles : run.chip.scalar.loadCycles;
+  if (load.memory != isa::Memory::gm)
+    return run.chip.scalar.ubLoadCycles;
+  return hitsCache(load.src) ? run.chip.scalar.loadCycles : run.chip.scalar.missCycles;
 }
 
 bool ScalarUnit::hitsCache(isa::Address address) {

@@ -92,6 +92,8 @@ void runChip(Run &run, Poller &poller) {
   } catch (const Halt &) { // NOLINT(bugprone-empty-catch): the log has the fault
   }
   result.cycles = chip.lastCycle();
+  if (run.launch.l2 == traces::L2State::keep)
+    result.l2Contents = chip.l2().contents();
   result.timeUs = result.cycles / run.chip.clockMhz;
   for (const Core *core : chip.cores())
     result.cores.push_back(counter.activityOf(core->id));

@@ -71,8 +71,10 @@ void UnitFlags::start(const isa::Command &command, Timing &timing) {
     return;
   full ^= selected;
   own.blocks = selected;
-  own.firstBlockAt = timing.start + perBlock;
-  own.lastBlockAt = timing.released;
+  // An mmad's results reach L0C one latency late; fixpipe frees a block as soon as it has read it.
+  Cycle lag = isMmad(command) ? timing.end - timing.released : 0;
+  own.firstBlockAt = timing.start + perBlock + lag;
+  own.lastBlockAt = timing.released + lag;
   own.waiter.wakeAt(own.firstBlockAt);
 }
 

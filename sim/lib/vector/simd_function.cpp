@@ -59,7 +59,7 @@ public:
 
   /// False if the call cannot be planned.
   bool finish() {
-    SimdClock clock;
+    SimdClock clock(owner.context.chip.vector);
     while (const isa::Instruction *instruction = interpreter.next()) {
       log.enter(*instruction);
       builder.scalarMark = interpreter.marks.operands().mark;
@@ -68,9 +68,9 @@ public:
       if (!atInstruction(*instruction, [&] { return translate(*instruction); }) ||
           builder.steps.size() > kMaxPlannedSteps)
         return false;
-      clock.issue(owner.timing[instruction - owner.code.function.code.data()]);
+      clock.issue(owner.timing[instruction - owner.code.function.code.data()], interpreter);
     }
-    call.cycles = clock.cycles(owner.context.chip.vector, interpreter.executed());
+    clock.finish(call);
     call.footprint = log.footprint();
     if (owner.races)
       owner.races->finish();

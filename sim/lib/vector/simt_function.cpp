@@ -47,7 +47,7 @@ public:
       if (running.empty())
         releaseBarrier();
     }
-    call.cycles = simtCycles(context.chip.vector, work);
+    timeSimt(context.chip, work, call);
     call.footprint = log.footprint();
   }
 

@@ -10,12 +10,20 @@
 
 namespace tlasim::sim {
 
-/// The default part, with no launch cost and one scalar instruction a cycle.
+/// The default part, with no launch cost, one scalar instruction a cycle, round rates to and from
+/// UB, and misses that take no longer than hits.
 inline const models::Chip &plainChip() {
   static const models::Chip chip = models::parseChip(R"(
     format = 1
     scalar.instruction_cycles = 1
-    launch = { vector_first_ns = 0, vector_next_ns = 0, cube_first_ns = 0, cube_next_ns = 0 }
+    launch.vector_first_ns = 0
+    launch.vector_next_ns = 0
+    launch.cube_first_ns = 0
+    launch.cube_next_ns = 0
+    launch.mixed_first_ns = 0
+    launch.mixed_next_ns = 0
+    route = { gm_to_ub.bytes_per_cycle = 64, ub_to_gm.bytes_per_cycle = 32 }
+    hbm.latency_cycles = 0
   )",
                                                      "plain");
   return chip;

@@ -41,7 +41,7 @@ TEST(Chip, PartsDifferAsPublished) {
   EXPECT_EQ(chip().capacity(isa::Memory::ub) - chip().ubRuntimeReserve - chip().ubStackReserve,
             248 * 1024);
   EXPECT_EQ(loadChip("Ascend950PR_9579").clusters, 28);
-  EXPECT_EQ(loadChip("Ascend950PR_957d").global.l2Mib, 96);
+  EXPECT_EQ(loadChip("Ascend950PR_957d").l2.mib, 96);
   EXPECT_EQ(loadChip("Ascend950DT_95A1").clockMhz, 1800);
 }
 
@@ -84,6 +84,27 @@ TEST(Chip, NamesWhatIsWrongWithAFile) {
   EXPECT_PRED_FORMAT2(IsSubstring, "absent.toml", errorOf([] { loadChip("absent.toml"); }));
 }
 
+TEST(Chip, TakesOverridesAndNamesABadOne) {
+  Chip own = chip();
+  overrideValues(own, {"l2.mib=1", " l2.mib = 64", "route.gm_to_ub.bytes_per_cycle=6.15e1"});
+  EXPECT_EQ(own.l2.mib, 64);
+  EXPECT_EQ(own.route(Route::gm_to_ub).bytesPerCycle, 61.5);
+  EXPECT_EQ(own.provenance["l2.mib"].basis, Basis::assumed);
+  const std::pair<std::string, std::string> cases[] = {
+      {"l2.mib", "key=value"},
+      {"l2.mib=big", "'l2.mib' must be a number"},
+      {"l2.mib=", "'l2.mib' must be a number"},
+      {"l2.mib=-1", "'l2.mib' is -1"},
+      {"l2=1", "'l2' must be a table"},
+      {"l3.mib=1", "unknown key 'l3.mib'; beside it may stand clusters"},
+      {"l2.line_bytes=96", "a power of two"},
+      {"l2.line_bytes=64", "'l2.sector_bytes'"},
+  };
+  for (const auto &entry : cases)
+    EXPECT_PRED_FORMAT2(IsSubstring, entry.second,
+                        errorOf([&] { overrideValues(own = chip(), {entry.first}); }));
+}
+
 TEST(Cost, MmadRoundsUpToFractalsAndRunsAtItsTypesRate) {
   auto cycles = [](DType type, int m, int k, int n, isa::Hf32 hf32 = isa::Hf32::off) {
     auto mmad = command(Opcode::Mmad, 0, 0, 0, type, type, m, k, n, 1, 0, 0, hf32);
@@ -99,7 +120,7 @@ TEST(Cost, MmadRoundsUpToFractalsAndRunsAtItsTypesRate) {
 TEST(Cost, CopiesPayTheirStartAndTheirBytes) {
   Cost load = costOf(chip(), command(Opcode::CopyL1ToL0A, 0, 0, DType::f16, 16, 4));
   EXPECT_EQ(load.bytes, 32768);
-  EXPECT_EQ(load.holdCycles, 30 + 32768 / 256);
+  EXPECT_EQ(load.holdCycles + load.latencyCycles, 30 + 32768 / 256);
   EXPECT_EQ(costOf(chip(), command(Opcode::CopyGmToUb, 0, 0, -4, -32)).bytes, 0);
 
   auto toUb = [](isa::UbTarget target) {
@@ -110,14 +131,14 @@ TEST(Cost, CopiesPayTheirStartAndTheirBytes) {
   EXPECT_EQ(toUb(isa::UbTarget::split_m).holdCycles, 26 + 64 * 64 * 4 / 256);
 }
 
-TEST(Cost, VectorInstructionsHaveAPortARateAndALatency) {
+TEST(Cost, VectorInstructionsHaveAUnitARateAndALatency) {
   EXPECT_EQ(vectorCostOf(chip(), Opcode::VAdd, DType::f32).issueCycles, 0.5);
   EXPECT_EQ(vectorCostOf(chip(), Opcode::VAdd, DType::i32).issueCycles, 1);
   EXPECT_EQ(vectorCostOf(chip(), Opcode::VExp, DType::f32).latencyCycles, 16);
   EXPECT_EQ(vectorCostOf(chip(), Opcode::VExp, DType::f16).issueCycles,
             2 * vectorCostOf(chip(), Opcode::VExp, DType::f32).issueCycles);
-  EXPECT_EQ(vectorCostOf(chip(), Opcode::VGather, DType::f32).port, VectorPort::load);
-  EXPECT_EQ(vectorCostOf(chip(), Opcode::VStore, DType::f32).port, VectorPort::store);
+  EXPECT_EQ(vectorCostOf(chip(), Opcode::VGather, DType::f32).unit, VectorUnit::load);
+  EXPECT_EQ(vectorCostOf(chip(), Opcode::VStore, DType::f32).unit, VectorUnit::store);
 }
 
 } // namespace

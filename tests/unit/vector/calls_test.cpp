@@ -88,16 +88,64 @@ TEST(Cycles, AreTheSameOnBothPaths) {
   EXPECT_EQ(bench.plan({9})->cycles, bench.runNow({9})->cycles);
 }
 
+/// What one more trip of a long loop costs.
+double cyclesPerTrip(const std::string &body, const std::vector<std::string> &settings = {}) {
+  Bench bench("for r3, 0, r0, 1\n" + body + "\nend");
+  models::overrideValues(bench.chip, settings);
+  return static_cast<double>(bench.plan({2000})->cycles - bench.plan({1000})->cycles) / 1000;
+}
+
+const models::VectorTiming &kTiming = models::defaultChip(isa::Arch::dav3510).vector;
+const models::VectorTiming::Class &timingOf(models::VectorClass kind) {
+  return kTiming.classes[static_cast<size_t>(kind)];
+}
+
 TEST(Cycles, FollowIssueRateOrLatency) {
-  Bench independent("for r3, 0, 1000, 1\nvexp v1, f32, v0\nend");
-  Bench chained("for r3, 0, 1000, 1\nvexp v0, f32, v0\nend");
-  const models::VectorTiming &timing = chained.chip.vector;
-  models::VectorCost cost = models::vectorCostOf(chained.chip, isa::Opcode::VExp, isa::DType::f32);
-  auto inside = [&](Bench &bench) {
-    return static_cast<double>(bench.plan()->cycles - timing.entryCycles - timing.exitCycles);
+  using enum models::VectorClass;
+  EXPECT_NEAR(cyclesPerTrip("vexp v1, f32, v0"), timingOf(exp).issueCycles, 0.01);
+  EXPECT_NEAR(cyclesPerTrip("vexp v0, f32, v0"), timingOf(exp).forwardCycles, 0.01);
+  EXPECT_NEAR(cyclesPerTrip("vadd v0, f32, v0, v0"), timingOf(add).forwardCycles, 0.01);
+  EXPECT_NEAR(cyclesPerTrip("vadd v1, f32, v0, v0", {"vector.in_flight=100"}), 0.5, 0.01);
+  EXPECT_NEAR(cyclesPerTrip("vadd v1, f32, v0, v0", {"vector.in_flight=2"}),
+              timingOf(add).latencyCycles / 2, 0.01);
+  EXPECT_EQ(Bench("vadd v1, f32, v0, v0").plan()->cycles,
+            kTiming.entryCycles + timingOf(add).latencyCycles + kTiming.exitCycles);
+}
+
+TEST(Cycles, OverlapTripsAsFarAsTheWindowReaches) {
+  std::string chain = "vexp v1, f32, v0\nvexp v1, f32, v1\nvexp v1, f32, v1";
+  const auto &exp = timingOf(models::VectorClass::exp);
+  EXPECT_NEAR(cyclesPerTrip(chain, {"vector.window=1"}), 3 * exp.latencyCycles, 0.01);
+  EXPECT_NEAR(cyclesPerTrip(chain, {"vector.window=500"}), 3 * exp.issueCycles, 0.2);
+}
+
+TEST(Cycles, PayForInnerLoopsAndBarriers) {
+  using enum models::VectorClass;
+  EXPECT_NEAR(cyclesPerTrip("for r4, 0, 2, 1\nvadd v1, f32, v0, v0\nend"), kTiming.loopCycles,
+              0.01);
+  EXPECT_NEAR(cyclesPerTrip("vload v0, f32, norm, 0\nvstore f32, norm, 0, v0\n"
+                            "mem_bar vec_store, vec_load"),
+              timingOf(load).forwardCycles + timingOf(store).latencyCycles + kTiming.barrierCycles,
+              0.01);
+}
+
+TEST(Cycles, CountBankConflicts) {
+  EXPECT_NEAR(cyclesPerTrip("vload v0, f32, norm, 0\nvload v1, f32, norm, 256"), 1, 0.01);
+  EXPECT_NEAR(cyclesPerTrip("vload v0, f32, norm, 0\nvload v1, f32, norm, 512"), 2, 0.01);
+  EXPECT_NEAR(cyclesPerTrip("vstore_blocks f32, 0, 256, v0"), 8, 0.01);
+  EXPECT_NEAR(cyclesPerTrip("vstore_blocks f32, 0, 288, v0"),
+              timingOf(models::VectorClass::scatter).issueCycles, 0.01);
+
+  Bench bench("vload v0, f32, norm, r0\nvload v1, f32, norm, r1");
+  auto callAt = [&](int64_t offset) {
+    return bench.plan({isa::Address::of(5, 0).bits(), isa::Address::of(3, offset).bits()});
   };
-  EXPECT_NEAR(inside(independent), 999 * cost.issueCycles + cost.latencyCycles, 1);
-  EXPECT_NEAR(inside(chained), 1000 * cost.latencyCycles, 1);
+  EXPECT_TRUE(callAt(256)->collisions.empty());
+  Bench::Call colliding = callAt(512);
+  EXPECT_EQ(colliding->issued, 2);
+  ASSERT_EQ(colliding->collisions.size(), 1U);
+  EXPECT_EQ(colliding->collisions[0].first, 3);
+  EXPECT_EQ(colliding->collisions[0].second, 5);
 }
 
 TEST(Faults, NameTheLine) {
@@ -156,9 +204,11 @@ TEST(Simt, ThreadsExchangeValuesAcrossABarrier) {
 TEST(Simt, CyclesCountWarps) {
   Bench bench("thread_idx r3, 0\nstore i8, ub, r3, r3", "simt");
   const models::VectorTiming &timing = bench.chip.vector;
-  bench.call.operands = {1, 3 * timing.simtWarpThreads + 1, 1, 1};
+  bench.call.operands = {1, 31 * timing.simtWarpThreads + 1, 1, 1};
   EXPECT_EQ(bench.run()->cycles - timing.simtCallCycles,
-            std::ceil(4 * (timing.simtInstructionCycles + timing.simtUbCycles)));
+            32 * (timing.simtInstructionCycles + timing.simtUbCycles));
+  bench.call.operands = {1, 1, 1, 1};
+  EXPECT_EQ(bench.run()->cycles - timing.simtCallCycles, 2 * timing.simtDependentCycles);
 }
 
 TEST(Simt, OnlyDifferentBarriersDeadlock) {

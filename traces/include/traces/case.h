@@ -29,10 +29,30 @@ struct LaunchArgument {
   bool invented = false;
 };
 
+/// What L2 holds when a launch starts: nothing, the launch's tensors, or what earlier ones left.
+TLASIM_ENUM(L2State, cold, warm, keep)
+
+/// Bytes that L2 holds.
+struct CachedRun {
+  static constexpr int64_t kElsewhere = -1;
+  static constexpr int64_t kMaxRecency = 1 << 14;
+
+  /// The tensor that `offset` counts from. Bytes of no tensor only take room.
+  int64_t argument = kElsewhere;
+  int64_t offset = 0;
+  int64_t bytes = 0;
+  /// The lowest are evicted first.
+  int64_t recency = 0;
+  bool isDirty = false;
+};
+
 struct Launch {
   std::vector<LaunchArgument> arguments;
   int64_t blockCount = 1;
   int64_t dynamicUbBytes = 0;
+  L2State l2 = L2State::cold;
+  /// For `keep`.
+  std::vector<CachedRun> l2Contents;
 };
 
 /// All that a replay needs, besides the kernel.

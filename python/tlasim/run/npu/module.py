@@ -93,6 +93,14 @@ class Stream:
     def wait_stream(self, stream: "Stream") -> None:
         """Returns at once."""
 
+    def wait_event(self, event: "Event") -> None:
+        """Returns at once."""
+
+    def record_event(self, event: "Event | None" = None) -> "Event":
+        event = event or Event()
+        event.record(self)
+        return event
+
     def query(self) -> bool:
         return True
 
@@ -123,6 +131,38 @@ def stream(stream: Stream | None) -> Iterator[None]:
         yield
     finally:
         set_stream(previous)
+
+
+class Event:
+    """A point in simulated time, which passes only in kernel launches."""
+
+    def __init__(
+        self, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False
+    ) -> None:
+        self._enable_timing = enable_timing
+        self._time_us: float | None = None
+
+    def record(self, stream: Stream | None = None) -> None:
+        from ...host.timeline import now_us
+
+        self._time_us = now_us()
+
+    def elapsed_time(self, end_event: "Event") -> float:
+        """In milliseconds."""
+        if not (self._enable_timing and end_event._enable_timing):
+            raise RuntimeError("elapsed_time needs two events made with enable_timing=True")
+        if self._time_us is None or end_event._time_us is None:
+            raise RuntimeError("elapsed_time needs two events that have been recorded")
+        return (end_event._time_us - self._time_us) / 1000
+
+    def synchronize(self) -> None:
+        """Returns at once."""
+
+    def wait(self, stream: Stream | None = None) -> None:
+        """Returns at once."""
+
+    def query(self) -> bool:
+        return True
 
 
 def _is_in_bad_fork() -> bool:

@@ -1,0 +1,201 @@
+// Routes, shared rates and L2, against closed formulas from the chip file.
+#include "bench.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace tlasim::sim {
+namespace {
+
+using models::Route;
+using traces::L2State;
+
+constexpr int64_t kMib = 1 << 20;
+
+/// The default part's own routes and memory, without its launch cost.
+struct TimingBench : Bench {
+  explicit TimingBench(const std::string &text, int64_t blocks = 1, int64_t bytes = kMib,
+                       L2State l2 = L2State::warm)
+      : Bench(text, blocks, bytes / 4) {
+    chip.routes = models::defaultChip(chip.arch).routes;
+    chip.hbm = models::defaultChip(chip.arch).hbm;
+    launch.l2 = l2;
+    options = {.timingOnly = true, .check = false};
+  }
+  double cycles() { return static_cast<double>(runCleanly().cycles - kFirstCycle); }
+};
+
+const models::Chip &chip = models::defaultChip(isa::Arch::dav3510);
+
+std::string repeated(const std::string &line, int times) {
+  return fmt::format("for r9, 0, {}, 1\n{}\nend\n", times, line);
+}
+
+/// Each block moves its own `bytes` of a tensor, in copies of 64 KiB.
+std::string sweep(int64_t bytes, bool writes = false) {
+  return fmt::format("mul r3, i64, r2, {0}\nadd r3, i64, r3, {1}\nfor r5, 0, {0}, 65536\n"
+                     "add r6, i64, r3, r5\n{2}, 1, 65536, type=i32\nend\n",
+                     bytes, writes ? "r1" : "r0", writes ? "copy_ub2gm r6, 0" : "copy_gm2ub 0, r6");
+}
+
+double cyclesAt(double gbPerSecond, double bytes) { return chip.cyclesOfNs(bytes / gbPerSecond); }
+
+TEST(Route, EachHasTheLatencyAndPeakRateOfTheChipFile) {
+  struct Case {
+    Route route;
+    std::string program, copy;
+    double bytes = 4096;
+  };
+  const Case cases[] = {
+      {Route::gm_to_l1, kCube, "copy_gm2l1 0, r0, 1, 4096"},
+      {Route::gm_to_ub, kVector, "copy_gm2ub 0, r0, 1, 4096, type=i32"},
+      {Route::ub_to_gm, kVector, "copy_ub2gm r1, 0, 1, 4096, type=i32"},
+      {Route::l0c_to_gm, kCube, "copy_l0c2gm r1, 0, i32, i32, 32, 32, 2048, 128, nd"},
+      {Route::l1_to_l0, kCube, "copy_l12l0a 0, 0, f16, 8, 1, 4096, 4096"},
+      {Route::l1_to_scales, kCube, "copy_l12l0a_mx 0, 0, 4, 8, 256", 1024},
+      {Route::l0c_to_l1, kCube, "copy_l0c2l1 0, 0, f16, f32, 32, 64, 2048, 1024, nz"},
+      {Route::l0c_to_ub, kCube, "copy_l0c2ub 0, 0, f32, f32, 32, 32, 2048, 128, nd"},
+      {Route::ub_to_l1, kVector, "copy_ub2l1 0, 0, 1, 4096"},
+      {Route::fill_l1, kCube, "fill_l1 0, 1, 4096"},
+  };
+  static_assert(std::size(cases) == models::kRouteCount);
+  for (const auto &[route, program, copy, bytes] : cases) {
+    const models::RouteTiming &timing = chip.route(route);
+    double hold = timing.startCycles + std::ceil(bytes / timing.bytesPerCycle);
+    EXPECT_EQ(TimingBench(program + copy).cycles(), hold + timing.latencyCycles) << copy;
+    EXPECT_EQ(TimingBench(program + repeated(copy, 100)).cycles(),
+              1 + 100 * hold + timing.latencyCycles)
+        << copy;
+  }
+}
+
+TEST(Dma, AMissAddsTheLatencyOfHbm) {
+  std::string text = kVector + "copy_gm2ub 0, r0, 1, 4096, type=i32";
+  EXPECT_EQ(TimingBench(text, 1, kMib, L2State::cold).cycles() - TimingBench(text).cycles(),
+            chip.hbm.latencyCycles);
+}
+
+TEST(Dma, ShortRowsCostWholeSectorsAndARoundTripForEachRequest) {
+  TimingBench bench(kVector + "copy_gm2ub 0, r0, 512, 32, 1024, 32, type=i32");
+  const models::RouteTiming &route = chip.route(Route::gm_to_ub);
+  double fixed = route.startCycles + route.latencyCycles;
+  bench.chip.dma.requestsInFlight = 1e6;
+  EXPECT_NEAR(bench.cycles(), fixed + 512 * chip.l2.sectorBytes / route.bytesPerCycle, 4);
+  bench.chip.dma.requestsInFlight = 8;
+  EXPECT_EQ(bench.cycles(), fixed + 512 / 8 * route.latencyCycles);
+}
+
+TEST(Dma, OnlySoManyCopiesAreInFlight) {
+  auto cycles = [](int copies) {
+    TimingBench bench(kVector + repeated("copy_gm2ub 0, r0, 1, 128, type=i32", copies));
+    bench.chip.dma.copiesInFlight = 2;
+    bench.chip.dma.requestsInFlight = 1e6;
+    bench.chip.routes[static_cast<int>(Route::gm_to_ub)] = {128, 9, 1000};
+    return bench.cycles();
+  };
+  EXPECT_EQ(cycles(40) - cycles(20), 10 * (9 + 1 + 1000));
+}
+
+TEST(Dma, AnUnalignedRowSlowsFixpipe) {
+  // Rows of 1 KiB that start 64 bytes into a sector touch 9 sectors.
+  TimingBench bench(kCube + "add r1, i64, r1, 64\n"
+                            "copy_l0c2gm r1, 0, i32, i32, 64, 256, 4096, 2048, nd");
+  const models::RouteTiming &route = chip.route(Route::l0c_to_gm);
+  EXPECT_NEAR(bench.cycles() - route.startCycles - route.latencyCycles,
+              64 * 9 * 128 / route.bytesPerCycle * route.unalignedFactor, 6);
+}
+
+TEST(Sharing, TwoVectorCoresShareAPort) {
+  EXPECT_NEAR(TimingBench(kVector + sweep(4 * kMib), 2, 8 * kMib).cycles(),
+              8 * kMib / chip.dma.pairBytesPerCycle, 700);
+}
+
+TEST(Sharing, AllCoresShareHbmAndL2) {
+  TimingBench bench(kVector + sweep(kMib), 64, 64 * kMib, L2State::cold);
+  double cold = cyclesAt(chip.hbm.gbPerSecond, 64 * kMib);
+  EXPECT_NEAR(bench.cycles(), cold, 0.02 * cold);
+  bench.launch.l2 = L2State::warm;
+  double warm = cyclesAt(chip.l2.gbPerSecond, 64 * kMib);
+  EXPECT_NEAR(bench.cycles(), warm, 0.02 * warm);
+}
+
+TEST(L2, HitsOnlyWhatFits) {
+  auto missedOnSecondPass = [](int64_t bytes) {
+    TimingBench bench(kVector + repeated(sweep(bytes), 2), 1, bytes, L2State::cold);
+    bench.chip.l2.mib = 4;
+    Result result = bench.runCleanly();
+    EXPECT_EQ(result.l2HitBytes + result.l2MissBytes, 2 * bytes);
+    return result.l2MissBytes - bytes;
+  };
+  EXPECT_EQ(missedOnSecondPass(4 * kMib), 0);
+  EXPECT_EQ(missedOnSecondPass(5 * kMib), 5 * kMib);
+}
+
+TEST(L2, KeepsWhatIsUsedOftenForAnyLengthOfRun) {
+  // Each copy starts a generation, so their numbers run out on the way.
+  TimingBench bench(kVector + R"(
+    for r4, 0, 40000, 1
+      copy_gm2ub 0, r1, 1, 2048, type=i32
+      rem r5, i64, r4, 1024
+      mul r5, i64, r5, 2048
+      add r5, i64, r5, r0
+      copy_gm2ub 0, r5, 1, 2048, type=i32
+    end)",
+                    1, 2 * kMib, L2State::cold);
+  bench.chip.l2.mib = 1;
+  EXPECT_EQ(bench.runCleanly().l2HitBytes, 39999 * 2048);
+}
+
+TEST(L2, WritesBackOnlyWhatItEvicts) {
+  TimingBench bench(kVector + sweep(kMib, true), 16, 16 * kMib, L2State::cold);
+  double unlimited = bench.cycles();
+  bench.chip.hbm.gbPerSecond = 10;
+  EXPECT_EQ(bench.cycles(), unlimited);
+  bench.chip.l2.mib = 4;
+  double expected = cyclesAt(10, 12 * kMib * chip.hbm.writeFactor);
+  EXPECT_NEAR(bench.cycles(), expected, 0.01 * expected);
+}
+
+TEST(L2, IsSharedByAliasesAndIgnoresHostAlignment) {
+  TimingBench bench(kVector + "copy_gm2ub 0, r0, 1, 4096, type=i32\n"
+                              "copy_gm2ub 4096, r1, 1, 4096, type=i32",
+                    1, kMib, L2State::cold);
+  std::span<std::byte> x = bench.launch.arguments[0].data;
+  for (size_t shift : {0, 4, 100}) {
+    bench.launch.arguments[0].data = x.subspan(shift, 8192);
+    bench.launch.arguments[1].data = x.subspan(shift + 1024, 8192);
+    EXPECT_EQ(bench.runCleanly().l2MissBytes, 4096 + 1024);
+  }
+}
+
+TEST(L2, StartsFromWhatWasKept) {
+  TimingBench bench(kVector + sweep(kMib), 1, kMib, L2State::keep);
+  bench.chip.l2.mib = 2;
+  std::vector<traces::CachedRun> before{{.offset = 7, .bytes = kMib / 2, .recency = 0},
+                                        {.offset = 8, .bytes = kMib, .recency = 1},
+                                        {.argument = 0, .bytes = kMib / 4, .recency = 2}};
+  bench.launch.l2Contents = before;
+  Result first = bench.runCleanly();
+  EXPECT_EQ(first.l2HitBytes, kMib / 4);
+  EXPECT_EQ(std::ranges::count(first.l2Contents, 7, &traces::CachedRun::offset), 0);
+  EXPECT_EQ(std::ranges::count(first.l2Contents, 8, &traces::CachedRun::offset), 1);
+  bench.launch.l2Contents = first.l2Contents;
+  EXPECT_EQ(bench.runCleanly().l2MissBytes, 0);
+}
+
+TEST(Launch, CostsByKindAndBlock) {
+  auto cycles = [](const std::string &text) {
+    TimingBench bench(text, 8);
+    bench.chip.vectorLaunch = {1000, 20};
+    bench.chip.cubeLaunch = {2000, 100};
+    bench.chip.mixedLaunch = {3000, 200};
+    return bench.cycles();
+  };
+  EXPECT_EQ(cycles(kVector), chip.cyclesOfNs(1000 + 7 * 20));
+  EXPECT_EQ(cycles(kCube), chip.cyclesOfNs(2000 + 7 * 100));
+  EXPECT_EQ(cycles(kCube + kVector), chip.cyclesOfNs(3000 + 7 * 200));
+}
+
+} // namespace
+} // namespace tlasim::sim
