@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import functools
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import tlasim.tla as tla
+from tlasim.errors import TlaPortabilityWarning
 from tlasim.host.compiled import CompiledKernel
 from tlasim.host.result import TlaExecutionResult
 from tlasim.language.enums import LayoutTag
@@ -84,4 +86,7 @@ def experiment(tensors: tuple[tla.Tensor, ...], workload: tla.Constexpr[Any]) ->
 
 @functools.cache
 def _compile(workload: Workload) -> CompiledKernel:
-    return tla.compile(experiment, workload._tensors(), workload, options=_WHOLE_UB)
+    with warnings.catch_warnings():
+        # The kernels share code through classes, which the vendor's compiler does not stage.
+        warnings.simplefilter("ignore", TlaPortabilityWarning)
+        return tla.compile(experiment, workload._tensors(), workload, options=_WHOLE_UB)

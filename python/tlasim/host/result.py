@@ -100,6 +100,7 @@ class TlaExecutionResult:
         self.findings: list[Finding] = [_finding(found) for found in run.findings]
         self.artifact = artifact
         self.device = device
+        self._pipes = run.pipes
 
     def __repr__(self) -> str:
         return (

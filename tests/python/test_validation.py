@@ -1,0 +1,81 @@
+"""The table of predicted and measured times."""
+
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import pytest
+
+from validation.__main__ import main
+from validation.experiments import EXPERIMENTS
+from validation.measurements import left_out, measurements
+from validation.predict import Prediction, predict
+from validation.summary import summarise
+
+
+def test_each_measurement_has_an_experiment_or_a_reason():
+    ids = [row.id for row in measurements()]
+    assert sorted(ids) == sorted(EXPERIMENTS)
+    assert not set(ids) & {row.id for row in left_out()}
+    assert all(row.reason for row in left_out())
+
+
+def test_a_family_is_one_credited_page():
+    pages = {(row.family, row.source.split(":")[1]) for row in measurements()}
+    assert len(pages) == len({family for family, _ in pages}) == len({page for _, page in pages})
+    assert all(row.authors and row.grade in ("A", "B") for row in measurements())
+
+
+def test_summary():
+    def row(name, measured, predicted, series="steps", bound=""):
+        fields = {"id": name, "value": measured, "series": series, "bound": bound}
+        return Prediction(replace(measurements()[0], **fields), predicted)
+
+    summary = summarise(
+        [
+            row("a", 100, 104, bound="cube"),
+            row("b", 105, 147),
+            row("c", 150, 135, bound="hbm"),
+            row("d", 400, 320, series="other"),
+            row("e", 800, 800, series=""),
+        ]
+    )
+    assert (summary.median, summary.worst) == pytest.approx((0.1, 0.4))
+    assert (summary.rows, summary.close, summary.bound_rows, summary.bound_close) == (5, 4, 2, 1)
+    assert (summary.pairs, summary.misordered) == (2, (("b", "c"),))
+
+
+def test_an_extrapolation_agrees_with_the_whole_run(monkeypatch):
+    rows, line = measurements(["gelu-02"]), EXPERIMENTS["gelu-02"]
+    (extrapolated,) = predict(rows)
+    whole = replace(line.runs[0].workload, shape=(8192, 8192), share=(256, 4096))
+    monkeypatch.setitem(EXPERIMENTS, "gelu-02", replace(line, runs=((whole, 1),)))
+    assert extrapolated.value == pytest.approx(predict(rows)[0].value, rel=0.01)
+
+
+def test_an_override_reaches_the_chip():
+    (slow,) = predict(measurements(["copy-06"]), {"hbm.gb_per_s": 400})
+    assert slow.value == pytest.approx(12288 * 12288 * 2 / 400e3, rel=0.05)
+
+
+def test_the_command_writes_the_table_and_the_plot(tmp_path):
+    main(["softmax-long", "catlass-01", "--out", str(tmp_path)])
+    page = (tmp_path / "validation.md").read_text()
+    assert "| catlass-01 | tile-order | 14.95 us |" in page
+    assert "add-13" in page
+    titles = ElementTree.parse(tmp_path / "validation.svg").findall(".//{*}title")
+    assert sum(title.text.startswith("softmax-") for title in titles) == 8
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["nothing"], "no row or family is called 'nothing'"),
+        (["add-13"], "add-13 is left out"),
+        (["copy-06", "--set", "l2.mib"], "expected KEY=NUMBER"),
+        (["copy-06", "--set", "l3.mib=1"], "l3"),
+    ],
+)
+def test_bad_usage(arguments, message, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(arguments)
+    assert message in capsys.readouterr().err
