@@ -62,6 +62,21 @@ public:
     return std::move(out);
   }
 
+  std::string instructionLine(const Instruction &instruction) const {
+    const OpcodeInfo &info = infoOf(instruction.opcode);
+    bool named = info.operands.size() > kMaxUnnamedOperands && !info.isVariadic();
+    std::string line(info.mnemonic);
+    std::string comment;
+    for (size_t i = 0; i < instruction.operands.size(); ++i) {
+      const OperandInfo &operand = info.operand(i);
+      line += fmt::format("{} {}{}{}", i > 0 ? "," : "", named ? operand.name : "",
+                          named ? "=" : "", spellOperand(operand, instruction.operands[i]));
+      if (operand.kind == OperandKind::Reference)
+        comment = "  ; " + spell(nameOfEntry(operand.table, instruction.operands[i].value));
+    }
+    return line + comment;
+  }
+
 private:
   /// Leaves out the fields that have their default.
   template <class Record> void directive(std::string_view name, const Record &record) {
@@ -97,7 +112,7 @@ private:
       std::string indent(2 * std::min<size_t>(depth, 32), ' ');
       if (instruction.location != shown)
         out += indent + locationLine(shown = instruction.location);
-      out += indent + instructionLine(instruction);
+      out += indent + instructionLine(instruction) + '\n';
       bool opens = infoOf(opcode).unit == Unit::CONTROL && opcode != Opcode::While;
       depth += opens && opcode != Opcode::End ? 1 : 0;
     }
@@ -112,21 +127,6 @@ private:
                                       kernel.sourceLine(id));
     std::ranges::replace_if(comment, [](unsigned char c) { return c < ' '; }, ' ');
     return fmt::format(".at {}  ; {}\n", id, comment);
-  }
-
-  std::string instructionLine(const Instruction &instruction) const {
-    const OpcodeInfo &info = infoOf(instruction.opcode);
-    bool named = info.operands.size() > kMaxUnnamedOperands && !info.isVariadic();
-    std::string line(info.mnemonic);
-    std::string comment;
-    for (size_t i = 0; i < instruction.operands.size(); ++i) {
-      const OperandInfo &operand = info.operand(i);
-      line += fmt::format("{} {}{}{}", i > 0 ? "," : "", named ? operand.name : "",
-                          named ? "=" : "", spellOperand(operand, instruction.operands[i]));
-      if (operand.kind == OperandKind::Reference)
-        comment = "  ; " + spell(nameOfEntry(operand.table, instruction.operands[i].value));
-    }
-    return line + comment + '\n';
   }
 
   static std::string spellOperand(const OperandInfo &info, Operand operand) {
@@ -159,5 +159,9 @@ private:
 } // namespace
 
 std::string disassemble(const Kernel &kernel) { return Disassembler(kernel).run(); }
+
+std::string formatInstruction(const Kernel &kernel, const Instruction &instruction) {
+  return Disassembler(kernel).instructionLine(instruction);
+}
 
 } // namespace tlasim::isa

@@ -39,20 +39,6 @@ Cost fixpipeCost(const Chip &chip, Route route, const isa::Command &command) {
   return transfer(chip, route, isa::bytesOf(copy.to, area(copy.m, copy.n)), speed);
 }
 
-CubeFormat cubeFormatOf(const isa::Command &command) {
-  auto mmad = command.as<op::Mmad>();
-  switch (isa::bitsOf(mmad.aType)) {
-  case 4:
-    return CubeFormat::b4;
-  case 8:
-    return CubeFormat::b8;
-  case 16:
-    return CubeFormat::b16;
-  default:
-    return mmad.hf32 == isa::Hf32::off ? CubeFormat::f32 : CubeFormat::hf32;
-  }
-}
-
 Cost mmadCost(const Chip &chip, const isa::Command &command) {
   auto mmad = command.as<op::Mmad>();
   if (mmad.m <= 0 || mmad.k <= 0 || mmad.n <= 0)
@@ -106,6 +92,20 @@ double share(int64_t part, int64_t whole) {
 }
 
 } // namespace
+
+CubeFormat cubeFormatOf(const isa::Command &command) {
+  auto mmad = command.as<op::Mmad>();
+  switch (isa::bitsOf(mmad.aType)) {
+  case 4:
+    return CubeFormat::b4;
+  case 8:
+    return CubeFormat::b8;
+  case 16:
+    return CubeFormat::b16;
+  default:
+    return mmad.hf32 == isa::Hf32::off ? CubeFormat::f32 : CubeFormat::hf32;
+  }
+}
 
 Cost costOf(const Chip &chip, const isa::Command &command) {
   switch (command.opcode) {

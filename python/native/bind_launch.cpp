@@ -4,6 +4,7 @@
 #include "runtime/kept_l2.h"
 #include "runtime/report.h"
 #include "traces/finding_json.h"
+#include "traces/view.h"
 
 #include <nlohmann/json.hpp>
 
@@ -41,7 +42,7 @@ TensorArgument makeTensor(std::string_view type, uintptr_t address, size_t size,
 /// Runs Python's signal handlers during work without the GIL.
 class SignalWatch {
 public:
-  /// Whether a handler has raised, which `rethrow` then passes on.
+  /// Whether a handler has raised, which `runWithoutGil` then passes on.
   bool raised() {
     // Taking the GIL from a busy thread costs milliseconds.
     if (!onMainThread || error || Clock::now() < nextCheck)
@@ -53,12 +54,23 @@ public:
     return error.has_value();
   }
 
+  void runWithoutGil(const std::function<void()> &work) const {
+    try {
+      py::gil_scoped_release withoutGil;
+      work();
+    } catch (...) {
+      rethrow();
+      throw;
+    }
+    rethrow();
+  }
+
+private:
   void rethrow() const {
     if (error)
       throw py::error_already_set(*error);
   }
 
-private:
   using Clock = std::chrono::steady_clock;
   static constexpr std::chrono::milliseconds kInterval{40};
 
@@ -96,29 +108,43 @@ runtime::Result launch(const isa::Kernel &kernel,
     launch.l2Contents = kept->contentsFor(launch);
   const models::Chip &chip = given != nullptr ? *given : models::defaultChip(kernel.arch);
   SignalWatch signals;
-  auto device = runtime::makeSimulator(chip, {.timingOnly = timingOnly,
-                                              .check = check,
-                                              .threads = integerNamed<int>("threads", threads),
-                                              .interrupted = [&] { return signals.raised(); }});
+  sim::Options options{.timingOnly = timingOnly,
+                       .check = check,
+                       .threads = integerNamed<int>("threads", threads),
+                       .interrupted = [&] { return signals.raised(); },
+                       .keepRecording = true};
   runtime::Result result;
-  try {
-    py::gil_scoped_release withoutGil;
+  signals.runWithoutGil([&] {
     if (captureFolder)
-      runtime::capture(*captureFolder, kernel, chip, launch, [&] {
-        if (signals.raised())
-          throw sim::Interrupted();
-      });
-    result = device->run(kernel, launch);
-  } catch (...) {
-    signals.rethrow();
-    throw;
-  }
-  signals.rethrow();
+      options.trace = runtime::capture(*captureFolder, kernel, chip, launch,
+                                       [&] {
+                                         if (signals.raised())
+                                           throw sim::Interrupted();
+                                       }) /
+                      "trace.h5";
+    result = runtime::makeSimulator(chip, options)->run(kernel, launch);
+  });
   if (kept != nullptr)
     kept->keep(launch, std::move(result.l2Contents));
   if (strict)
     result.makeWarningsErrors();
   return result;
+}
+
+void saveTrace(const runtime::Result &result, const isa::Kernel &kernel,
+               const std::filesystem::path &path) {
+  SignalWatch signals;
+  signals.runWithoutGil(
+      [&] { sim::saveTrace(kernel, *result.recording, path, [&] { return signals.raised(); }); });
+}
+
+py::str makePage(const std::filesystem::path &trace, int64_t maxEvents) {
+  traces::Page page;
+  SignalWatch().runWithoutGil([&] {
+    traces::Trace run = traces::readTrace(trace);
+    page = traces::makePage({&run, 1}, {}, maxEvents);
+  });
+  return page.html;
 }
 
 py::object toPython(const nlohmann::ordered_json &json) {
@@ -217,7 +243,9 @@ void bindLaunch(py::module_ &module) {
       .def_readonly("l2_miss_bytes", &runtime::Result::l2MissBytes)
       .def_property_readonly("findings", findingsOf)
       .def_property_readonly("pipes", pipesOf)
-      .def_property_readonly("printed", printedOf);
+      .def_property_readonly("printed", printedOf)
+      .def("save_trace", saveTrace, "kernel"_a, "path"_a);
+  module.def("make_page", makePage, "trace"_a, "max_events"_a);
   module.def("launch", launch, "kernel"_a, "arguments"_a, py::kw_only(), "block_num"_a = 1,
              "dynamic_ub_bytes"_a = 0, "chip"_a = py::none(), "timing_only"_a = false,
              "check"_a = true, "strict"_a = false, "threads"_a = 0, "capture_dir"_a = py::none(),

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 if TYPE_CHECKING:
-    from .host.result import Finding
+    from .host.result import Finding, TlaExecutionResult
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -27,11 +27,27 @@ class TlaIRNotExecutableError(TlaError):
 
 
 class TlaExecutionError(TlaError):
-    """A compilation or a launch failed. `findings` holds what a launch found, if it ran."""
+    """A compilation or a launch failed. If the launch ran, it has `findings` and a `result`."""
 
-    def __init__(self, message: str = "", findings: Sequence[Finding] = ()) -> None:
+    def __init__(
+        self,
+        message: str = "",
+        findings: Sequence[Finding] = (),
+        result: TlaExecutionResult | None = None,
+    ) -> None:
         super().__init__(message)
         self.findings = list(findings)
+        self.result = result
+
+    def save_trace(self, path: str | os.PathLike[str]) -> None:
+        """Writes the trace of the launch, as far as it ran."""
+        if self.result is None:
+            raise TlaError("there is no trace, since no kernel ran in this process")
+        self.result.save_trace(path)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # A result cannot leave its process, but the error must, as from a worker of a pool.
+        return type(self), self.args, {**self.__dict__, "result": None}
 
 
 class TlaKernelCompileError(TlaExecutionError):

@@ -63,7 +63,8 @@ private:
             .inventedDataSteered = run.inventedDataSteered,
             .l2HitBytes = run.l2HitBytes,
             .l2MissBytes = run.l2MissBytes,
-            .l2Contents = std::move(run.l2Contents)};
+            .l2Contents = std::move(run.l2Contents),
+            .recording = std::move(run.recording)};
   }
 
   models::Chip chip;

@@ -50,11 +50,12 @@ template <class T> std::optional<T> flag(const po::variables_map &given, const c
 }
 
 /// Refuses before the run what would fail, or destroy an input, after it.
-void checkOutputPath(const fs::path &out, std::initializer_list<std::string> inputs) {
+void checkOutputPath(std::string_view flag, const fs::path &out,
+                     std::initializer_list<std::string> inputs) {
   std::error_code ignored;
   for (const std::string &input : inputs)
     if (fs::equivalent(out, input, ignored))
-      throw InputError("{}: --out would overwrite this input", input);
+      throw InputError("{}: {} would overwrite this input", input, flag);
   if (out.empty() || (fs::exists(out, ignored) && !fs::is_regular_file(out, ignored)))
     throw InputError("{}: cannot write: not a regular file", out.string());
   if (access(fs::absolute(out).parent_path().c_str(), W_OK) != 0)
@@ -90,15 +91,28 @@ ExitStatus simulate(const std::string &kernelFile, const po::variables_map &give
       flag<std::string>(given, "l2")};
   std::optional<std::string> out = flag<std::string>(given, "out");
   if (out)
-    checkOutputPath(*out, {kernelFile, flags.caseFile.value_or("")});
+    checkOutputPath("--out", *out, {kernelFile, flags.caseFile.value_or("")});
+  std::optional<std::string> trace = flag<std::string>(given, "trace");
+  if (trace)
+    checkOutputPath("--trace", *trace, {kernelFile, flags.caseFile.value_or("")});
+  if (out && trace &&
+      fs::weakly_canonical(fs::absolute(*out)) == fs::weakly_canonical(fs::absolute(*trace)))
+    throw InputError("{}: --out and --trace name the same file", *out);
   runtime::Inputs inputs = runtime::gatherInputs(kernel, kernelFile, flags);
   sim::Options options{.timingOnly = given.contains("timing-only"),
                        .check = !given.contains("no-check"),
                        .threads = flag<int>(given, "threads").value_or(0)};
+  options.trace = trace.value_or("");
+  options.interrupted = [] { return heldSignal != 0; };
   std::unique_ptr<runtime::Device> device = runtime::makeSimulator(inputs.chip, options);
   printNotes(inputs.notes);
 
-  runtime::Result result = device->run(kernel, inputs.launch);
+  runtime::Result result = [&] {
+    std::optional<HoldSignals> held;
+    if (trace)
+      held.emplace();
+    return device->run(kernel, inputs.launch);
+  }();
   if (given.contains("strict"))
     result.makeWarningsErrors();
   if (!given.contains("json"))
@@ -142,6 +156,7 @@ int main(int argc, char **argv) {
         "override one number of the chip; may be repeated");
     add("l2", text("cold|warm|keep"), "what L2 holds at the start; default: the case's, or cold");
     add("out", text("out.h5"), "write the tensors as the kernel left them");
+    add("trace", text("trace.h5"), "record every instruction, for tla-view");
     add("timing-only", "give the same cycles, but compute no values");
     add("no-check", "look only for faults that stop the run");
     add("strict", "make warnings errors");

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 namespace tlasim::sim {
 
@@ -14,6 +15,7 @@ using isa::Opcode;
 namespace {
 
 constexpr uint32_t kBackEdgesPerPoll = 4096;
+constexpr uint32_t kBackEdgesPerSample = 8;
 
 bool withinRange(int64_t index, int64_t stop, int64_t step) {
   return step > 0 ? index < stop : index > stop;
@@ -207,8 +209,17 @@ void Interpreter::closeBlock(const DecodedFunction::Step &step) {
   }
   ++loop.iteration;
   position = step.partner + 1;
-  if (++backEdges % kBackEdgesPerPoll == 0 && poll != nullptr)
+  if (++backEdges % kBackEdgesPerSample != 0)
+    return;
+  sampledLoop = step.partner;
+  if (backEdges % kBackEdgesPerPoll == 0 && poll != nullptr)
     (*poll)();
+}
+
+std::optional<isa::LocationId> Interpreter::takeBusyLoop() {
+  if (backEdges - std::exchange(backEdgesTaken, backEdges) < kBackEdgesPerSample)
+    return std::nullopt;
+  return code->function.code[sampledLoop].location;
 }
 
 void Interpreter::fail(const char *message) const {

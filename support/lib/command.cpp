@@ -16,16 +16,19 @@ int CommandLine::run(int argc, const char *const *argv, const Body &body) {
   options.add_options()("help,h", "show this help")("version", "show the version");
   po::options_description all;
   all.add(options).add_options()("input", po::value<std::string>());
+  po::positional_options_description inputs;
+  inputs.add("input", 1);
+  if (secondInput != nullptr) {
+    all.add_options()(secondInput, po::value<std::string>());
+    inputs.add(secondInput, 1);
+  }
   po::variables_map given;
   try {
     // Abbreviated flags would break whenever a release adds a flag.
     int style = po::command_line_style::default_style & ~po::command_line_style::allow_guessing;
-    po::store(po::command_line_parser(argc, argv)
-                  .options(all)
-                  .positional(po::positional_options_description().add("input", 1))
-                  .style(style)
-                  .run(),
-              given);
+    po::store(
+        po::command_line_parser(argc, argv).options(all).positional(inputs).style(style).run(),
+        given);
     if (given.contains("help")) {
       std::cout << "usage: " << name << ' ' << synopsis << "\n\n" << summary << "\n\n" << options;
       return 0;

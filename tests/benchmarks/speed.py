@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import json
 import multiprocessing
 import os
 import platform
@@ -148,16 +149,65 @@ def compile_time(name, settings):
 def bytes_beyond_tensors(tiny):
     problem = matmul_problem(tiny)
     problem.launch()
-    # Unlike getrusage's figure, this one does not inherit the parent's peak.
-    peak_kib = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+    peak = peak_kib()
     problem.check()
-    return 1024 * peak_kib - sum(array.nbytes for array in (*problem.inputs, problem.output))
+    return 1024 * peak - sum(array.nbytes for array in (*problem.inputs, problem.output))
 
 
 def memory(name, settings):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
         megabytes = fresh.submit(bytes_beyond_tensors, settings.tiny).result() / 1e6
     print(f"{name:<24}{megabytes:.0f} MB beyond the matmul's tensors; at most {MEMORY_TARGET_MB}")
+
+
+def trace(name, settings):
+    """Times tla-sim on the matmul with a trace against the same without."""
+    problem = matmul_problem(settings.tiny)
+    with tempfile.TemporaryDirectory() as folder:
+        with tlasim.options(capture=folder, timing_only=True):
+            problem.launch()
+        (run,) = Path(folder).iterdir()
+        plain = [TLA_SIM, run / "kernel.bin", "--case", run / "case.h5"]
+        traced, untraced = [], []
+        for _ in range(settings.repeats):
+            for times, line in ((untraced, plain), (traced, [*plain, "--trace", run / "trace.h5"])):
+                start = functools.partial(subprocess.run, line, check=True, capture_output=True)
+                times.append(timed(start)[0])
+        report(name + " / no trace", traced, untraced, 1.2)
+        events, size = events_in(run / "trace.h5"), (run / "trace.h5").stat().st_size
+    print(
+        f"{name + ' on disk':<24}{size / events:.1f} bytes for each of {events} events; at most 20"
+    )
+
+
+def events_in(trace_file):
+    line = [TLA_SIM.with_name("tla-view"), trace_file, "--json"]
+    return json.loads(subprocess.run(line, check=True, capture_output=True).stdout)["events"]
+
+
+def peak_kib():
+    """Unlike getrusage's figure, this one does not inherit the parent's peak."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def kib_to_trace(length, chunk, trace_file):
+    result = add.prepare(length=length, chunk=chunk).launch()
+    Path("/proc/self/clear_refs").write_text("5")  # starts the peak anew
+    before = peak_kib()
+    result.save_trace(trace_file)
+    return peak_kib() - before
+
+
+def trace_memory(name, settings):
+    length, chunks = 1 << (16 if settings.tiny else 24), (1280, 128)
+    cells = []
+    with tempfile.TemporaryDirectory() as folder:
+        trace_file = Path(folder) / "trace.h5"
+        for chunk in chunks:
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+                kib = fresh.submit(kib_to_trace, length, chunk, trace_file).result()
+            cells.append(f"{kib / 1024:.1f} MiB more for {events_in(trace_file)} events")
+    print(f"{name:<24}{'; '.join(cells)}")
 
 
 CHECKS_ON_AND_OFF = {"": {"check": True}, " --no-check": {"check": False}}
@@ -171,6 +221,8 @@ ROWS = {
     "process": process,
     "compile": compile_time,
     "memory": memory,
+    "trace": trace,
+    "trace-memory": trace_memory,
 }
 
 

@@ -185,5 +185,7 @@ def test_benchmarks_run_at_a_tiny_size():
         "process",
         "compile",
         "memory",
+        "trace",
+        "trace-memory",
     ):
         assert re.search(rf"^{row} .*\d", done.stdout, re.MULTILINE)

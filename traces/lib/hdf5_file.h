@@ -59,6 +59,10 @@ public:
                  std::span<const std::byte> bytes);
   /// A dataset of bytes with their checksum, as Reader::bytes takes it.
   void checkedBytes(hid_t parent, const std::string &name, std::span<const std::byte> bytes);
+  /// An empty list of numbers that grows by chunks.
+  Handle column(hid_t parent, const std::string &name, hid_t type, hsize_t chunkRows);
+  /// `chunk` is a whole chunk, shuffled and deflated, of which the first `rows` count.
+  void appendChunk(hid_t column, hsize_t firstRow, hsize_t rows, std::string_view chunk);
 
 private:
   Writer(const std::filesystem::path &temporary, std::string shownAs, const Poll &poll);
@@ -68,7 +72,7 @@ private:
   hid_t check(hid_t status) const;
 
   std::string shownAs;
-  const Poll &poll;
+  Poll poll;
   Handle file;
   std::vector<std::pair<haddr_t, std::span<const std::byte>>> pending;
 };
@@ -86,6 +90,8 @@ public:
   std::vector<int64_t> integers(hid_t object, const char *name) const;
   std::string text(hid_t object, const char *name) const;
   std::span<std::byte> bytes(hid_t parent, const std::string &name, TensorStorage &storage) const;
+  /// A list of numbers of exactly this type.
+  std::vector<std::byte> column(hid_t parent, const std::string &name, hid_t type) const;
 
   [[noreturn]] void failDamaged(std::string_view cause) const;
 

@@ -148,6 +148,25 @@ std::span<std::byte> Reader::bytes(hid_t parent, const std::string &name,
   return data;
 }
 
+std::vector<std::byte> Reader::column(hid_t parent, const std::string &name, hid_t type) const {
+  /// The most that deflate can pack.
+  constexpr uint64_t kMaxCompression = 1032;
+  requireChild(parent, name);
+  Handle dataset(check(H5Dopen2(parent, name.c_str(), H5P_DEFAULT)));
+  Handle creation(check(H5Dget_create_plist(dataset)));
+  Handle space(check(H5Dget_space(dataset)));
+  if (H5Tequal(Handle(H5Dget_type(dataset)), type) <= 0 || H5Sget_simple_extent_ndims(space) != 1 ||
+      H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) != 0)
+    failDamaged(fmt::format("{} is not a list of the right type", pathOf(parent, name)));
+  auto rows = static_cast<uint64_t>(check(H5Sget_simple_extent_npoints(space)));
+  if (rows / kMaxCompression > std::min<uint64_t>(H5Dget_storage_size(dataset), fileBytes))
+    failDamaged(fmt::format("{} claims {} rows, more than it holds", pathOf(parent, name), rows));
+  std::vector<std::byte> values(rows * H5Tget_size(type));
+  if (rows > 0)
+    check(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()));
+  return values;
+}
+
 void Reader::failDamaged(std::string_view cause) const {
   throw InputError("{}: damaged or altered: {}", path, cause);
 }

@@ -91,6 +91,23 @@ void Writer::checkedBytes(hid_t parent, const std::string &name, std::span<const
              checksum(bytes, poll));
 }
 
+Handle Writer::column(hid_t parent, const std::string &name, hid_t type, hsize_t chunkRows) {
+  hsize_t none = 0, unlimited = H5S_UNLIMITED;
+  Handle space(check(H5Screate_simple(1, &none, &unlimited)));
+  Handle creation = creationProperties(H5P_DATASET_CREATE);
+  check(H5Pset_chunk(creation, 1, &chunkRows));
+  check(H5Pset_shuffle(creation));
+  check(H5Pset_deflate(creation, 1));
+  return Handle(
+      check(H5Dcreate2(parent, name.c_str(), type, space, H5P_DEFAULT, creation, H5P_DEFAULT)));
+}
+
+void Writer::appendChunk(hid_t column, hsize_t firstRow, hsize_t rows, std::string_view chunk) {
+  hsize_t length = firstRow + rows;
+  check(H5Dset_extent(column, &length));
+  check(H5Dwrite_chunk(column, H5P_DEFAULT, 0, &firstRow, chunk.size(), chunk.data()));
+}
+
 void Writer::finish(const fs::path &temporary) {
   check(H5Fclose(file.release()));
   std::fstream stream(temporary, std::ios::in | std::ios::out | std::ios::binary);

@@ -10,6 +10,9 @@ namespace tlasim::isa {
 /// Text that assembles to the same kernel.
 std::string disassemble(const Kernel &kernel);
 
+/// One instruction of the kernel, without a line break.
+std::string formatInstruction(const Kernel &kernel, const Instruction &instruction);
+
 /// The result is valid. Text without a line table becomes its own source, so that findings point
 /// into it. Throws Error, whose message starts with `fileName` and the line.
 Kernel assemble(std::string_view text, std::string_view fileName);

@@ -16,6 +16,9 @@ struct Cost {
   Route route{};
 };
 
+/// For an mmad.
+CubeFormat cubeFormatOf(const isa::Command &command);
+
 /// For a copy, fill or mmad whose operands are within the instruction's limits.
 Cost costOf(const Chip &chip, const isa::Command &command);
 

@@ -229,6 +229,11 @@ class Result:
     @property
     def printed(self) -> list[tuple[Literal["scalar", "tensor"], str]]:
         """The kernel's prints in simulated order, without line breaks at their ends."""
+    def save_trace(self, kernel: Kernel, path: str | PathLike[str]) -> None:
+        """Repeats the timing of this launch of `kernel`, without its tensors, into a trace.h5."""
+
+def make_page(trace: str | PathLike[str], max_events: int) -> str:
+    """The page of `tla-view`."""
 
 def launch(
     kernel: Kernel,
@@ -248,7 +253,8 @@ def launch(
     """Runs the kernel without the GIL; Ctrl-C raises KeyboardInterrupt. It prints nothing.
 
     The kernel's faults come back as findings, which `strict` all makes errors. `threads=0` is
-    one per host core. With `capture_dir`, `<n>-<kernel>/{kernel.bin,case.h5}` are written first.
+    one per host core. With `capture_dir`, `<n>-<kernel>/{kernel.bin,case.h5}` are written first,
+    and trace.h5 beside them as it runs.
     """
 
 def format_tensor_print(

@@ -189,5 +189,5 @@ class CompiledKernel:
                 print(finding, file=sys.stderr)
         if errors:
             report = "\n".join([f"the launch of `{self.entrypoint}` failed", *errors])
-            raise TlaExecutionError(report, result.findings)
+            raise TlaExecutionError(report, result.findings, result)
         return result

@@ -7,9 +7,14 @@ import sys
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
+from .. import _native
+from ..errors import TlaError, entry_point
+
 if TYPE_CHECKING:
-    from .. import _native
     from .compiled import CompiledKernel
+
+# A notebook stores the page with each cell.
+_NOTEBOOK_EVENTS = 200_000
 
 
 @dataclass(frozen=True)
@@ -101,6 +106,31 @@ class TlaExecutionResult:
         self.artifact = artifact
         self.device = device
         self._pipes = run.pipes
+        self._run = run
+
+    @entry_point
+    def save_trace(self, path: str | os.PathLike[str]) -> None:
+        """Writes this launch's trace.h5, for `tla-view`.
+
+        It times the kernel again from what the launch read, so the tensors may be changed or gone.
+        """
+        try:
+            self._run.save_trace(self.artifact._kernel, path)
+        except _native.InputError as error:
+            raise TlaError(str(error)) from error
+
+    def _repr_html_(self) -> str:
+        import html  # these are slow to import, and seldom needed
+        import tempfile
+
+        with tempfile.TemporaryDirectory(prefix="tlasim-") as folder:
+            trace = os.path.join(folder, "trace.h5")
+            self.save_trace(trace)
+            page = _native.make_page(trace, _NOTEBOOK_EVENTS)
+        return (
+            '<iframe title="Pipeline timeline" sandbox="allow-scripts" '
+            f'style="width: 100%; height: 720px; border: 0" srcdoc="{html.escape(page)}"></iframe>'
+        )
 
     def __repr__(self) -> str:
         return (

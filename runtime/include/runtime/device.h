@@ -37,6 +37,8 @@ struct Result {
   int64_t l2HitBytes = 0;
   int64_t l2MissBytes = 0;
   std::vector<traces::CachedRun> l2Contents;
+  /// Only the simulator keeps one, if its options ask for it.
+  std::shared_ptr<const sim::Recording> recording;
 
   bool hasErrors() const;
   void makeWarningsErrors();

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -78,6 +79,8 @@ public:
   int64_t loopsStarted() const { return startedLoops; }
   /// Outermost first; `header` indexes the function's code.
   std::span<const ActiveLoop> loops() const { return activeLoops; }
+  /// If loops have gone round many times since the last call, the line of one, sampled.
+  std::optional<isa::LocationId> takeBusyLoop();
 
   /// Which registers are undefined.
   ScalarMarks marks;
@@ -95,7 +98,7 @@ private:
   std::vector<ActiveLoop> activeLoops;
   /// One past the running instruction.
   uint32_t position = 0;
-  uint32_t backEdges = 0;
+  uint32_t backEdges = 0, backEdgesTaken = 0, sampledLoop = 0;
   int64_t executedCount = 0, startedLoops = 0;
 };
 

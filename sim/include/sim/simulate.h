@@ -8,7 +8,9 @@
 #include <array>
 #include <cstddef>
 #include <exception>
+#include <filesystem>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -47,6 +49,10 @@ struct Options {
   int threads = 0;
   /// Polled many times a second on the calling thread. True makes the run throw Interrupted.
   std::function<bool()> interrupted;
+  /// Unless empty, where to write trace.h5 as the run goes.
+  std::filesystem::path trace;
+  /// Keep what saveTrace needs.
+  bool keepRecording = false;
 };
 
 struct Interrupted : std::exception {};
@@ -75,6 +81,9 @@ struct CoreActivity {
   std::array<int64_t, isa::kPipeCount> busyCycles{};
 };
 
+/// What it takes to repeat a launch's timing once its tensors have changed or gone.
+struct Recording;
+
 struct Result {
   int64_t cycles = 0;
   double timeUs = 0;
@@ -90,11 +99,16 @@ struct Result {
   int64_t l2MissBytes = 0;
   /// For `keep`: what the launch left in L2. Runs from elsewhere keep their offset.
   std::vector<traces::CachedRun> l2Contents;
+  std::shared_ptr<const Recording> recording;
 };
 
 /// Runs a valid kernel. Its faults come back as findings, and never touch the host's memory.
 /// Throws InputError if the kernel or the launch does not suit the chip.
 Result simulate(const isa::Kernel &kernel, const models::Chip &chip, const Launch &launch,
                 const Options &options = {});
+
+/// Writes the trace that the recorded launch of this kernel would have written.
+void saveTrace(const isa::Kernel &kernel, const Recording &recording,
+               const std::filesystem::path &path, const std::function<bool()> &interrupted = {});
 
 } // namespace tlasim::sim

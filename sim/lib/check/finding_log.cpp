@@ -94,6 +94,7 @@ traces::FindingLocation FindingLog::locate(isa::LocationId line, const std::stri
   found.core = occasion.core.name();
   found.pipe = nameOf(occasion.pipe);
   found.block = occasion.block;
+  found.sequence = occasion.sequence;
   found.iterations.assign(occasion.iterations.begin(),
                           occasion.iterations.begin() + occasion.depth);
   if (occasion.depth > 0) {

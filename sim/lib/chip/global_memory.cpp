@@ -38,6 +38,7 @@ models::Traffic GlobalMemory::lookUp(const Footprint &footprint, Timing &timing)
       l2Cache.access(access.box, access.kind, traffic);
   timing.l2HitBytes = traffic.bytes - traffic.missBytes;
   timing.l2MissBytes = traffic.missBytes;
+  timing.writeBackBytes = traffic.writeBackBytes;
   run.result.l2HitBytes += timing.l2HitBytes;
   run.result.l2MissBytes += timing.l2MissBytes;
   return traffic;

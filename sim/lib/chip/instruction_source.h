@@ -18,6 +18,8 @@ public:
   virtual std::span<const Interpreter::ActiveLoop> loops() const = 0;
   /// Null if the source cannot follow undefined values through its scalars.
   virtual ScalarMarks *marks() { return nullptr; }
+  /// As Interpreter::takeBusyLoop.
+  virtual std::optional<isa::LocationId> takeBusyLoop() { return std::nullopt; }
 };
 
 /// A program of a kernel.bin.
@@ -43,6 +45,7 @@ public:
   int64_t executed() const override { return interpreter.executed(); }
   std::span<const Interpreter::ActiveLoop> loops() const override { return interpreter.loops(); }
   ScalarMarks *marks() override { return &interpreter.marks; }
+  std::optional<isa::LocationId> takeBusyLoop() override { return interpreter.takeBusyLoop(); }
 
 private:
   Interpreter interpreter;

@@ -43,6 +43,8 @@ struct Occasion {
   /// The innermost `depth` loops, outermost first. Each counts from 0.
   int32_t depth = 0;
   std::array<uint32_t, 6> iterations{};
+  /// The low bits of Operation::sequence.
+  uint32_t sequence = 0;
 };
 
 /// One instruction on its way from the scalar unit through a pipe.
@@ -54,6 +56,9 @@ struct Operation {
   /// Its place in the program order of its core.
   int64_t sequence = 0;
   Cycle dispatchedAt = 0;
+  /// The scalar work that led to it, and the line of the loop that did most of that, or its own.
+  Cycle scalarCycles = 0;
+  isa::LocationId scalarLocation = isa::kNoLocation;
   /// The REST operands. For a `lock`, its ticket.
   std::vector<int64_t> rest;
   isa::Command command;
@@ -72,6 +77,8 @@ struct Timing {
   /// Of its global accesses, in whole sectors. Only a read can miss.
   int64_t l2HitBytes = 0;
   int64_t l2MissBytes = 0;
+  /// What making room in L2 wrote to HBM.
+  int64_t writeBackBytes = 0;
   /// For a vector function; valid only while observers see it.
   const VectorCall *call = nullptr;
 };

@@ -33,7 +33,7 @@ void Pipe::activate() {
   isActive = true;
   for (int started = 0; count > 0; ++started) {
     const Operation &operation = *front();
-    Cycle ready = std::max(freeAt, operation.dispatchedAt);
+    Cycle ready = readyAt();
     if (started == kRunAhead || (!operation.isSync && ready > now())) {
       wakeAt(ready);
       break;
@@ -107,21 +107,13 @@ std::optional<Timing> Pipe::copyOrMultiply(const Operation &operation, Cycle rea
 
 Cycle Pipe::callFunction(const Operation &operation) {
   Run &run = core.run;
-  // A plan holds for defined arguments only.
-  call =
-      operation.marks.rest == 0 ? run.vectorUnit.plan(operation.command, operation.rest) : nullptr;
-  if (call) {
+  call = run.vectorUnit.plan(operation.command, operation.rest);
+  if (!call)
+    call = run.tape.call([&] { return runNow(operation); });
+  else if (operation.marks.rest != 0) // a plan's values hold for defined arguments only
+    call = runNow(operation);
+  else
     run.data.submit(core.id, Task::of(operation, call->cycles, call), call->footprint);
-  } else {
-    if (run.vectorUnit.reachesGlobalMemory(operation.command))
-      run.data.settleAll();
-    else
-      run.data.settleCluster(core.id.cluster);
-    if (run.definedness)
-      run.definedness->of(core.id).escapes.occasion = operation.occasion;
-    call = run.vectorUnit.runNow(operation.command, operation.rest, run.memories.of(core.id),
-                                 operation.marks);
-  }
   for (const InnerRace &race : call->races)
     reportInnerRace(race, operation, run.kernel, run.findings);
   if (call->steeredByData)
@@ -129,6 +121,18 @@ Cycle Pipe::callFunction(const Operation &operation) {
   for (const std::vector<int64_t> &print : call->prints)
     core.printText(print[0], std::span(print).subspan(1));
   return call->cycles;
+}
+
+std::shared_ptr<const VectorCall> Pipe::runNow(const Operation &operation) {
+  Run &run = core.run;
+  if (run.vectorUnit.reachesGlobalMemory(operation.command))
+    run.data.settleAll();
+  else
+    run.data.settleCluster(core.id.cluster);
+  if (run.definedness)
+    run.definedness->of(core.id).escapes.occasion = operation.occasion;
+  return run.vectorUnit.runNow(operation.command, operation.rest, run.memories.of(core.id),
+                               operation.marks);
 }
 
 void Pipe::retire(const Timing &timing) {

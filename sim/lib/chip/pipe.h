@@ -23,6 +23,8 @@ public:
 
   /// The instruction that it is to start next, or null.
   const Operation *front() const { return count == 0 ? nullptr : &places[head].operation; }
+  /// When that one could start, were it not to wait.
+  Cycle readyAt() const { return std::max(freeAt, front()->dispatchedAt); }
   /// When all that it has started is over.
   Cycle finishedAt() const { return finished; }
 
@@ -42,6 +44,7 @@ private:
   std::optional<Timing> copyOrMultiply(const Operation &operation, Cycle ready);
   Cycle callFunction(const Operation &operation);
   Timing timeFunction(const Operation &operation, Cycle ready);
+  std::shared_ptr<const VectorCall> runNow(const Operation &operation);
   void retire(const Timing &timing);
   size_t wrap(size_t index) const { return index < depth ? index : index - depth; }
 

@@ -5,6 +5,7 @@
 #include "chip/data_path.h"
 #include "defined/definedness.h"
 #include "sim/fault.h"
+#include "trace/tape.h"
 
 #include <optional>
 
@@ -57,6 +58,7 @@ struct Run {
   /// After the members that its threads use, so that it stops them first.
   DataPath data;
   std::vector<Observer *> observers;
+  TapeHead tape;
   Result result;
 
 private:

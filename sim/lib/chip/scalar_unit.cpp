@@ -22,13 +22,14 @@ int64_t readElement(const std::byte *first, isa::DType type, int64_t index) {
   return isa::toRegister(type, bits >> bit % 8);
 }
 
-Occasion occasionOf(const Core &core, isa::Pipe pipe,
+Occasion occasionOf(const Core &core, isa::Pipe pipe, int64_t sequence,
                     std::span<const Interpreter::ActiveLoop> loops) {
   Occasion occasion{core.id, pipe, static_cast<int32_t>(core.block.block)};
   for (const auto &loop : loops.last(std::min(loops.size(), occasion.iterations.size()))) {
     occasion.innermostLoop = loop.header;
     occasion.iterations[occasion.depth++] = static_cast<uint32_t>(loop.iteration);
   }
+  occasion.sequence = static_cast<uint32_t>(sequence);
   return occasion;
 }
 
@@ -66,6 +67,7 @@ void ScalarUnit::dispatchUntilStalled() {
     }
     clock = std::max(clock + cyclesOfNext, pipe.placeFreeAt() + dispatchCycles);
     next.dispatchedAt = static_cast<Cycle>(std::ceil(clock));
+    next.scalarCycles = next.dispatchedAt - static_cast<Cycle>(std::ceil(clock - cyclesOfNext));
     next.sequence = dispatched++;
     for (Observer *observer : core.run.observers)
       observer->dispatched(core.id, next, cyclesOfNext, core.block, source->loops());
@@ -82,15 +84,16 @@ void ScalarUnit::fetch() {
     sourceEnded = !source->next(next);
     if (sourceEnded)
       next = {.command = {Opcode::PipeBarrier, {static_cast<int64_t>(isa::Pipe::ALL)}}};
+    next.scalarLocation = source->takeBusyLoop().value_or(next.location);
     next.isSync = isa::infoOf(next.command.opcode).unit == isa::Unit::SYNC;
     next.pipe = next.command.pipe();
     if (next.pipe == isa::Pipe::ALL)
       next.pipe = isa::Pipe::S;
-    next.occasion = occasionOf(core, next.pipe, source->loops());
+    next.occasion = occasionOf(core, next.pipe, dispatched, source->loops());
     if (next.isSync)
       core.sync.dispatch(next);
   } catch (const Fault &fault) {
-    core.halt(fault, next.location, occasionOf(core, isa::Pipe::S, source->loops()));
+    core.halt(fault, next.location, occasionOf(core, isa::Pipe::S, dispatched, source->loops()));
   }
   int64_t before = std::exchange(executed, source->executed() + (sourceEnded ? 1 : 0));
   cyclesOfNext = (executed - before) * core.run.chip.scalar.instructionCycles;
@@ -119,9 +122,10 @@ Cycle ScalarUnit::load(const Operation &operation, const Box &box) {
   const isa::Command &command = operation.command;
   auto load = command.as<isa::op::Load>();
   Run &run = core.run;
-  run.data.settle(core.id, box);
-  const std::byte *element = run.memories.of(core.id).at(load.memory, load.src);
-  source->deliver(command, readElement(element, load.type, 0));
+  source->deliver(command, run.tape.load([&] {
+    run.data.settle(core.id, box);
+    return readElement(run.memories.of(core.id).at(load.memory, load.src), load.type, 0);
+  }));
   if (ScalarMarks *marks = source->marks(); marks != nullptr && run.definedness)
     marks->set(load.dst, run.definedness->of(core.id).load(load, operation.location),
                run.definedness->scalarEscapesOf(core.id));
@@ -150,7 +154,7 @@ void ScalarUnit::printTensor(const isa::Command &command, const Footprint &footp
     record.shape.push_back(print.columns);
   record.type = print.type;
   record.call = print.call;
-  if (footprint.empty())
+  if (footprint.empty() || core.run.tape.plays())
     return;
   core.run.data.settle(core.id, footprint.front().box);
   const std::byte *first = core.run.memories.of(core.id).at(print.memory, print.src);

@@ -3,12 +3,23 @@
 #include "chip/chip.h"
 #include "chip/deadlock.h"
 #include "support/error.h"
+#include "trace/recorder.h"
 
 #include <algorithm>
 #include <cfenv>
 #include <cmath>
 
 namespace tlasim::sim {
+
+/// The launch's tensors are only addresses, which tell what overlaps.
+struct Recording {
+  models::Chip chip;
+  Launch launch;
+  Options options;
+  std::vector<traces::CachedRun> l2Contents;
+  Tape tape;
+  std::vector<traces::Finding> findings;
+};
 
 namespace {
 
@@ -78,9 +89,11 @@ void checkLaunch(const isa::Kernel &kernel, const models::Chip &chip, const Laun
   checkFits(kernel, chip, launch);
 }
 
-void runChip(Run &run, Poller &poller) {
+void runChip(Run &run, Poller &poller, Recorder *recorder) {
   BusyCounter counter(run.placement.clusters);
   run.observers = {&counter};
+  if (recorder != nullptr)
+    run.observers.push_back(recorder);
   Session session(poller);
   Chip chip("chip", session, run);
   Result &result = run.result;
@@ -97,6 +110,38 @@ void runChip(Run &run, Poller &poller) {
   result.timeUs = result.cycles / run.chip.clockMhz;
   for (const Core *core : chip.cores())
     result.cores.push_back(counter.activityOf(core->id));
+  if (recorder != nullptr)
+    recorder->finish(chip);
+}
+
+/// The trace has the run's own findings, unless `known` gives those of an earlier run.
+void complete(Run &run, Poller &poller, const std::filesystem::path &trace,
+              const std::vector<traces::Finding> *known = nullptr) {
+  auto runWith = [&](Recorder *recorder) {
+    runChip(run, poller, recorder);
+    run.data.finish();
+    if (run.definedness)
+      run.definedness->report(run.kernel, run.findings);
+    run.result.findings = run.findings.take();
+  };
+  if (trace.empty())
+    return runWith(nullptr);
+  traces::writeTrace(trace, [&](traces::EventSink &sink) {
+    Recorder recorder(run, sink);
+    runWith(&recorder);
+    recorder.description.findings = known != nullptr ? *known : run.result.findings;
+    return std::move(recorder.description);
+  });
+}
+
+std::shared_ptr<const Recording> keep(const Run &run, const Options &options, Tape tape) {
+  auto kept = std::make_shared<Recording>(
+      Recording{run.chip, run.launch, options, {}, std::move(tape), run.result.findings});
+  kept->options.interrupted = {};
+  kept->options.timingOnly = true;
+  kept->l2Contents.assign(run.launch.l2Contents.begin(), run.launch.l2Contents.end());
+  kept->launch.l2Contents = kept->l2Contents;
+  return kept;
 }
 
 } // namespace
@@ -108,11 +153,12 @@ Result simulate(const isa::Kernel &kernel, const models::Chip &chip, const Launc
   Poller poller(options.interrupted);
   auto attempt = [&](Values values) {
     Run run(kernel, chip, launch, options, values, poller);
-    runChip(run, poller);
-    run.data.finish();
-    if (run.definedness)
-      run.definedness->report(kernel, run.findings);
-    run.result.findings = run.findings.take();
+    Tape tape;
+    if (options.keepRecording)
+      run.tape = TapeHead::recording(tape);
+    complete(run, poller, options.trace);
+    if (options.keepRecording)
+      run.result.recording = keep(run, options, std::move(tape));
     return std::move(run.result);
   };
   if (!options.timingOnly)
@@ -123,6 +169,17 @@ Result simulate(const isa::Kernel &kernel, const models::Chip &chip, const Launc
   } catch (const ValuesNeeded &) {
     return attempt(Values::OnCopies);
   }
+}
+
+void saveTrace(const isa::Kernel &kernel, const Recording &recording,
+               const std::filesystem::path &path, const std::function<bool()> &interrupted) {
+  if (path.empty())
+    throw InputError("the trace needs a file name");
+  DefaultFloatEnvironment floats;
+  Poller poller(interrupted);
+  Run run(kernel, recording.chip, recording.launch, recording.options, Values::None, poller);
+  run.tape = TapeHead::playing(recording.tape);
+  complete(run, poller, path, &recording.findings);
 }
 
 } // namespace tlasim::sim

@@ -17,6 +17,8 @@ struct CommandLine {
   std::string synopsis;
   std::string summary;
   boost::program_options::options_description options{"options", 100};
+  /// If not null, `given` has an optional second input under this name.
+  const char *secondInput = nullptr;
 
   using Body = std::function<ExitStatus(const std::string &input,
                                         const boost::program_options::variables_map &given)>;

@@ -30,6 +30,8 @@ struct FindingLocation : SourceLine {
   int64_t block = 0;
   /// Of the loops around it, outermost first, each from 0.
   std::vector<int64_t> iterations;
+  /// Its place in the program order of that core, which finds it in a trace; or -1.
+  int64_t sequence = -1;
 };
 
 struct Finding {

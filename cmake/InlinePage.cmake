@@ -1,0 +1,22 @@
+# Writes `folder`/page.html to `output` as a C++ string literal, with its styles and scripts inside.
+
+file(READ ${folder}/page.html page)
+string(REGEX MATCHALL "<link rel=\"stylesheet\" href=\"[^\"]+\">|<script src=\"[^\"]+\"></script>"
+       tags "${page}")
+foreach(tag ${tags})
+  string(REGEX MATCH "(href|src)=\"([^\"]+)\"" unused "${tag}")
+  set(name ${CMAKE_MATCH_2})
+  file(READ ${folder}/${name} part)
+  if(part MATCHES "</script|</style|<!--|@DATA@")
+    message(FATAL_ERROR "${name} cannot be inlined, since it contains ${CMAKE_MATCH_0}")
+  endif()
+  set(element script)
+  if(tag MATCHES "^<link")
+    set(element style)
+  endif()
+  string(REPLACE "${tag}" "<${element}>\n${part}</${element}>" page "${page}")
+endforeach()
+if(NOT page MATCHES "@DATA@")
+  message(FATAL_ERROR "page.html has no place for its data")
+endif()
+file(WRITE ${output} "R\"tlasim_page(${page})tlasim_page\"\n")
