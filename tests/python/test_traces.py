@@ -177,7 +177,7 @@ def test_a_later_trace_needs_no_tensor_even_if_data_steers(count):
     run, events = read()
     assert run["cycles"] == result.cycles
     assert (np.array(run["operations"])[events["operation"]] == "store").sum() == count
-    assert os.path.getsize("trace.h5") < 80_000 + 20 * len(events["start"])
+    assert os.path.getsize("trace.h5") < 30_000 + 20 * len(events["start"])
 
 
 @tla.kernel

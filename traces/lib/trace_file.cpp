@@ -16,6 +16,8 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr hdf5::Format kFormat{"tla-sim trace", 1};
 constexpr size_t kChunkRows = 8192;
+/// Shorter planes are not worth packing on their own.
+constexpr size_t kLeastPieceBytes = 1024;
 
 struct Column {
   const char *name;
@@ -90,7 +92,8 @@ public:
     for (size_t i = 0; i < columns.size(); ++i) {
       auto own =
           std::span(planes).subspan(columns[i].offset * chunkRows, columns[i].bytes * chunkRows);
-      file.appendChunk(datasets[i], written, rows.size(), deflated(own));
+      file.appendChunk(datasets[i], written, rows.size(),
+                       deflater.deflated(own, std::max(chunkRows, kLeastPieceBytes)));
     }
     written += std::ssize(rows);
     rows.clear();
@@ -118,6 +121,7 @@ private:
   std::vector<hdf5::Handle> datasets;
   std::vector<Event> rows;
   std::vector<std::byte> planes;
+  Deflater deflater;
   Row written = 0;
 };
 

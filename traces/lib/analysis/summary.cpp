@@ -13,6 +13,9 @@ namespace {
 /// Shares of the kernel's time from which a loss is called its bound, or is mentioned at all.
 constexpr double kBindingShare = 0.2;
 constexpr double kNotableShare = 0.1;
+constexpr double kLeastShare = 0.005;
+/// A pipe with less of the critical path does not bound the kernel alone.
+constexpr double kSoleShare = 0.5;
 /// The share of a peak rate from which a kernel counts as running at it.
 constexpr double kNearPeak = 0.85;
 
@@ -141,8 +144,19 @@ private:
     else
       say("{} {}: {} of the critical path, with {} at {}.", opening, titleOf(pipe), percent(share),
           percent(line["share"]), quote(line) + callerOf(costliestLocation(line)));
+    if (!takesTurns && share < kSoleShare)
+      noteOtherPipes(pipes);
     if (lost && !takesTurns && lost->share >= kNotableShare)
       noteLostOverlap(*lost, false);
+  }
+
+  void noteOtherPipes(const Json &pipes) {
+    std::string others;
+    for (size_t i = 1; i < pipes.size() && pipes[i]["share"] >= kNotableShare; ++i)
+      others += fmt::format("{}{} {}", i > 1 ? ", " : "", pipes[i]["pipe"].get<std::string>(),
+                            percent(pipes[i]["share"]));
+    if (!others.empty())
+      say("No part bounds it alone, since they wait for each other; the path also has {}.", others);
   }
 
   void noteLostOverlap(const LostOverlap &lost, bool binds) {
@@ -177,7 +191,7 @@ private:
   void noteRoofline() {
     const Json &limit = sections["roofline"]["limits"][0];
     double share = limit["share"];
-    if (share == 0)
+    if (share < kLeastShare)
       return;
     std::string resource = limit["resource"];
     std::string peak = resource == "cube"     ? "the cubes' peak rate"

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 namespace tlasim::traces {
@@ -132,7 +133,7 @@ Json describeConflicts(const Trace &trace, const VectorFunction &function) {
     total += conflict.cycles;
     conflicts.push_back(
         {{"buffers", Json::array({nameOfBuffer(conflict.first), nameOfBuffer(conflict.second)})},
-         {"cycles", conflict.cycles}});
+         {"cycles", std::llround(conflict.cycles)}});
   }
   return {{"conflict_cycles", total}, {"conflicts", largestFirst(conflicts, "cycles")}};
 }

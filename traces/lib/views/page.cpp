@@ -30,7 +30,7 @@ template <class Number> Json packAs(const char *type, std::span<const int64_t> v
   std::vector<Number> narrow(values.begin(), values.end());
   return {{"type", type},
           {"delta", delta},
-          {"data", base64(deflated(std::as_bytes(std::span(narrow))))}};
+          {"data", base64(Deflater().deflated(std::as_bytes(std::span(narrow))))}};
 }
 
 Json pack(std::vector<int64_t> values, bool delta = false) {
