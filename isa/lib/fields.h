@@ -50,6 +50,10 @@ template <class Visitor> void visitFields(Is<Allocation> auto &allocation, Visit
   visit("bytes", allocation.bytes);
   visit("sized_at_launch", allocation.sizedAtLaunch);
   visit("location", allocation.location);
+  visit("first_step", allocation.firstStep);
+  visit("last_step", allocation.lastStep);
+  visit("first_use", allocation.firstUse);
+  visit("last_use", allocation.lastUse);
 }
 
 template <class Visitor> void visitFields(Is<SyncName> auto &name, Visitor &&visit) {
@@ -75,6 +79,8 @@ template <class Visitor> void visitFields(Is<Kernel> auto &kernel, Visitor &&vis
   visit("name", kernel.name);
   visit("arch", kernel.arch);
   visit("blocks", kernel.blockCount);
+  visit("cluster_dims", kernel.clusterDims);
+  visit("prelude", kernel.prelude);
 }
 
 template <class Visitor> void visitFields(Is<std::string> auto &text, Visitor &&visit) {

@@ -9,6 +9,13 @@ const Function *Kernel::program(FunctionKind core) const {
   return nullptr;
 }
 
+int64_t Kernel::clusterBlocks() const {
+  int64_t blocks = 1;
+  for (int64_t extent : clusterDims)
+    blocks *= extent;
+  return blocks;
+}
+
 const SyncName *Kernel::findSyncName(SyncKind kind, int64_t id, Pipe from, Pipe to) const {
   if (kind == SyncKind::cross_flag)
     id %= kCrossFlagIds;

@@ -48,6 +48,10 @@ void checkArgument(const Argument &argument) {
 
 void checkTables(const Kernel &kernel) {
   require(within(kernel.blockCount, kMaxBlocks + 1), "the block count is out of range");
+  require(kernel.clusterDims.empty() || kernel.clusterDims.size() == 3,
+          "a cluster has three extents");
+  for (int64_t extent : kernel.clusterDims)
+    require(extent >= 1 && extent <= kMaxBlocks, "a cluster's extent is out of range");
   require(std::ssize(kernel.arguments) <= Address::kMaxOwners &&
               std::ssize(kernel.allocations) <= Address::kMaxOwners,
           "more than {} arguments or allocations", Address::kMaxOwners);
@@ -72,7 +76,10 @@ void checkTables(const Kernel &kernel) {
                 within(allocation.bytes, kMaxAllocationEnd) &&
                 (!allocation.sizedAtLaunch || allocation.memory == Memory::ub),
             "allocation '{}' does not lie on chip", allocation.name);
-    checkLocation(kernel, allocation.location);
+    require(within(allocation.firstStep, int64_t{allocation.lastStep} + 1),
+            "the lifetime of allocation '{}' ends before it starts", allocation.name);
+    for (LocationId location : {allocation.location, allocation.firstUse, allocation.lastUse})
+      checkLocation(kernel, location);
   }
   for (const SyncName &name : kernel.syncNames)
     checkLocation(kernel, name.location);

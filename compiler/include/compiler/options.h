@@ -10,10 +10,17 @@
 
 namespace tlasim::compiler {
 
+/// How allocations get their addresses; docs/memory.md compares them.
+TLASIM_ENUM(Planner, linear, reuse, packed)
+/// What follows each pass: nothing, the verifier, or also printing and parsing.
+TLASIM_ENUM(Verification, none, basic, roundtrip)
+
 struct Options {
   isa::Arch arch = isa::Arch::dav3510;
   bool reserveRuntimeUb = true;
   bool reserveStackUb = true;
+  Planner planner = Planner::linear;
+  Verification verification = Verification::basic;
 };
 
 /// Adds the flags that tla-compile and Python's `options=` share.

@@ -21,7 +21,10 @@ class Ascend_Op<string mnemonic, list<Trait> traits = []> : Op<Ascend_Dialect, m
 
 def Ascend_KernelOp : Ascend_Op<"kernel", [IsolatedFromAbove, SingleBlock, NoTerminator, NoRegionArguments]> {
   let summary = "the tables of an isa::Kernel, as operations, and its functions";
-  let arguments = (ins StrAttr:$name);
+  let arguments = (ins StrAttr:$name, OptionalAttr<DenseI64ArrayAttr>:$cluster_dims,
+                       OptionalAttr<StrAttr>:$prelude);
+  let builders = [OpBuilder<(ins "::llvm::StringRef":$name),
+                            "build($_builder, $_state, name, nullptr, nullptr);">];
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "$name attr-dict-with-keyword $region";
 }
@@ -35,6 +38,11 @@ def Ascend_ArgumentOp : Ascend_Entry<"argument",
     (ins StrAttr:$name, TypeAttr:$type, UnitAttr:$read_only, DictionaryAttr:$sample)>;
 def Ascend_AllocationOp : Ascend_Entry<"allocation", (ins StrAttr:$name, StrAttr:$memory,
     I64Attr:$bytes, I64Attr:$alignment, UnitAttr:$sized_at_launch, OptionalAttr<I64Attr>:$address)>;
+def Ascend_LifetimeOp : Ascend_Op<"lifetime", [HasParent<"KernelOp">]> {
+  let summary = "the steps between which an allocation holds data; its location fuses their two lines";
+  let arguments = (ins StrAttr:$name, I64Attr:$allocation, I64Attr:$first, I64Attr:$last);
+  let assemblyFormat = "$name `from` $first `to` $last attr-dict";
+}
 def Ascend_SyncNameOp : Ascend_Entry<"sync_name", (ins StrAttr:$name, TypeAttr:$type, I64Attr:$id)>;
 def Ascend_TextOp : Ascend_Entry<"text", (ins StrAttr:$name)>;
 

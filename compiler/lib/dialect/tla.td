@@ -16,6 +16,11 @@ def Tla_KernelOp : Op<Tla_Dialect, "kernel", [IsolatedFromAbove, SingleBlock, No
   let hasVerifier = 1;
 }
 
+def Tla_LaunchOp : Tla_Action<"launch", "Kernel", (ins I64:$x, I64:$y, I64:$z,
+    OptionalAttr<DenseI64ArrayAttr>:$cluster_dims, OptionalAttr<StrAttr>:$prelude)> {
+  let summary = "the grid of tla.Kernel, whose extents depend on the arguments alone";
+}
+
 def Tla_CubeOp : Tla_RegionOp<"cube", "Kernel", (ins), ";">;
 def Tla_VectorOp : Tla_RegionOp<"vector", "Kernel", (ins), ";">;
 
@@ -175,6 +180,31 @@ def Tla_CrossWaitOp : Tla_CrossFlagUse<"cross_core_wait_flag">;
 def Tla_SyncThreadsOp : Tla_Action<"sync_threads", "Simt", (ins), ";">;
 def Tla_LocalMemBarOp : Tla_Action<"local_mem_bar", "Simd",
     (ins IsaEnumAttr<"AccessClass">:$earlier, IsaEnumAttr<"AccessClass">:$later)>;
+
+// Rings. A slot is handed to the other side after the last use of its tensor.
+
+def Tla_RingOp : Tla_Op<"cross_core_slot", "Anywhere", (ins StrAttr:$name, DTypeAttr:$dtype,
+    Number:$rows, Number:$columns, Number:$slot_num, StrAttr:$split), 1> {
+  let summary = "`split` is rows, columns or none: how the two vector cores share a tile";
+}
+
+class Tla_RingUse<string mnemonic> : Tla_Op<mnemonic, "Core", (ins Tla_Ring:$ring), 1>;
+def Tla_RingPushOp : Tla_RingUse<"push"> { let summary = "the next slot, once it is free"; }
+def Tla_RingPopOp : Tla_RingUse<"pop"> { let summary = "the oldest slot, once it is full"; }
+
+def Tla_TakeTurnOp : Tla_Op<"take_turn", "Core",
+    (ins StrAttr:$counter, ConfinedAttr<Number, [IntPositive]>:$period), 1, givesInt32> {
+  let summary = "how often this core has taken a turn of this counter before, modulo the period";
+}
+
+// Prefetch
+
+def Tla_PrefetchContextOp : Tla_Op<"prefetch.make_context", "Anywhere", (ins), 1,
+    "results.push_back(PrefetchContextType::get(getContext()))">;
+def Tla_PrefetchSessionOp : Tla_PureOp<"prefetch.session", "Anywhere", (ins Tla_PrefetchContext:$owner), 1,
+    "results.push_back(AsyncSessionType::get(getContext()))">;
+def Tla_PrefetchOp : Tla_Op<"prefetch.async_prefetch", "Vector", (ins Tla_Tensor:$src, Tla_PrefetchContext:$owner), 1>;
+def Tla_PrefetchWaitOp : Tla_Action<"prefetch.wait", "Vector", (ins Tla_AsyncEvent:$event, Tla_AsyncSession:$session)>;
 
 // Registers. `bits`, where given, is the element width that the distribution's name promises.
 

@@ -75,6 +75,10 @@ def Tla_CrossFlag : Tla_Type<"CrossFlag", "cross_flag", "a cross-core flag"> {
 }
 
 def Tla_Mutex : Tla_Type<"Mutex", "mutex", "a mutex">;
+def Tla_Ring : Tla_Type<"Ring", "ring", "a ring from tla.cross_core_slot">;
+def Tla_PrefetchContext : Tla_Type<"PrefetchContext", "prefetch_context", "a prefetch context">;
+def Tla_AsyncEvent : Tla_Type<"AsyncEvent", "async_event", "a prefetch's event">;
+def Tla_AsyncSession : Tla_Type<"AsyncSession", "async_session", "a prefetch session">;
 
 def Tla_Scalar : Type<CPred<"::tlasim::tla::scalarDType($_self).has_value()">, "a scalar">;
 def Tla_Index : AnyTypeOf<[AnyI8, AnyI16, AnyI32, AnyI64], "an integer">;

@@ -65,6 +65,10 @@ std::string describe(Type type) {
       })
       .Case([](CrossFlagType t) { return fmt::format("a cross flag of mode {}", t.getMode()); })
       .Case([](MutexType) { return "a mutex"; })
+      .Case([](RingType) { return "a ring"; })
+      .Case([](PrefetchContextType) { return "a prefetch context"; })
+      .Case([](AsyncEventType) { return "a prefetch's event"; })
+      .Case([](AsyncSessionType) { return "a prefetch session"; })
       .Default([](Type) { return "a value of a foreign type"; });
 }
 

@@ -32,6 +32,8 @@ TypeInfo infoOfType(Type type) {
           .Case([](tla::FlagType) { return TypeInfo{"flag"}; })
           .Case([](tla::CrossFlagType) { return TypeInfo{"cross_flag"}; })
           .Case([](tla::MutexType) { return TypeInfo{"mutex"}; })
+          .Case<tla::RingType, tla::PrefetchContextType, tla::AsyncEventType,
+                tla::AsyncSessionType>([](auto t) { return TypeInfo{t.getMnemonic().str()}; })
           .Default([](Type t) { return TypeInfo{"scalar", *tla::scalarDType(t)}; });
   info.description = tla::describe(type);
   return info;

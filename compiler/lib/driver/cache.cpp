@@ -24,13 +24,14 @@ std::string buildIdentity() {
 
 std::string keyOf(std::string_view program, const Options &options, const Sources &sources) {
   static const std::string compiler = std::string(version()) + buildIdentity();
-  auto [arch, reserveRuntimeUb, reserveStackUb] = options;
+  auto [arch, reserveRuntimeUb, reserveStackUb, planner, verification] = options;
   llvm::BLAKE3 hash;
   auto add = [&](std::string_view part) {
     hash.update(fmt::format("{}:", part.size()));
     hash.update(llvm::StringRef(part));
   };
   add(fmt::format("{} {} {} {}", compiler, nameOf(arch), reserveRuntimeUb, reserveStackUb));
+  add(fmt::format("{} {}", nameOf(planner), nameOf(verification)));
   add(program);
   for (const auto &[path, text] : sources) {
     add(path);

@@ -86,6 +86,12 @@ struct Allocation {
   /// The launch gives its size.
   bool sizedAtLaunch = false;
   LocationId location = kNoLocation;
+  /// Its lifetime, in steps: the instructions of its core that reach an allocation, counted from 1
+  /// in the order of the program text. Zero if unknown or unused.
+  int32_t firstStep = 0;
+  int32_t lastStep = 0;
+  LocationId firstUse = kNoLocation;
+  LocationId lastUse = kNoLocation;
 
   bool operator==(const Allocation &) const = default;
 };
@@ -118,7 +124,14 @@ struct Kernel {
   std::vector<std::string> texts;
   std::vector<Location> locations;
   std::vector<SourceFile> sources;
+  /// The three extents of the groups of blocks that must be resident together, or empty. The
+  /// blocks of a group have consecutive numbers.
+  std::vector<int64_t> clusterDims;
+  /// Goes before the generated Ascend C.
+  std::string prelude;
 
+  /// The blocks of one such group; 1 without `clusterDims`.
+  int64_t clusterBlocks() const;
   /// The program that cores of this kind run, or null.
   const Function *program(FunctionKind core) const;
   /// Null if the id has no name. The pipes matter only for a flag.

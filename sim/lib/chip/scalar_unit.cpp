@@ -106,6 +106,9 @@ Cycle ScalarUnit::access(const Operation &operation, Footprint &footprint) {
     core.printText(command.as<isa::op::Print>().format, operation.rest);
     return 0;
   }
+  if (command.opcode == Opcode::Grid || command.opcode == Opcode::Prefetch ||
+      command.opcode == Opcode::PrefetchWait)
+    throw Fault(traces::FindingKind::operand, "grids and prefetches are not supported yet");
   footprint = footprintOf(command);
   for (const Access &access : footprint)
     core.run.addresses.checkBounds(access);

@@ -72,6 +72,8 @@ struct TracedLocation {
 struct Buffer {
   std::string name, memory;
   int64_t address = 0, bytes = 0, location = -1;
+  /// An allocation's lifetime, as in isa::Allocation.
+  int64_t firstStep = 0, lastStep = 0, firstUse = -1, lastUse = -1;
 };
 
 struct VectorInstruction {
