@@ -41,6 +41,7 @@ template <class Visitor> void visitFields(Is<Argument> auto &argument, Visitor &
   visit("sample_coord", argument.sampleLayout.coord);
   visit("sample_array", argument.sampleShape);
   visit("sample_data", argument.sampleData);
+  visit("bytes_per_block", argument.bytesPerBlock);
 }
 
 template <class Visitor> void visitFields(Is<Allocation> auto &allocation, Visitor &&visit) {

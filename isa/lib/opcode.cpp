@@ -13,8 +13,9 @@ constexpr unsigned SIMD = bit(FunctionKind::simd);
 constexpr unsigned SIMT = bit(FunctionKind::simt);
 constexpr unsigned CORE = CUBE | VECTOR;
 constexpr unsigned ANY = CORE | SIMD | SIMT;
-constexpr bool A5 = true;
-constexpr bool EVERY = false;
+constexpr unsigned A5 = 1U << static_cast<int>(Arch::dav3510);
+constexpr unsigned A2 = 1U << static_cast<int>(Arch::dav2201);
+constexpr unsigned EVERY = A5 | A2;
 
 std::vector<OpcodeInfo> buildTable() {
   return {

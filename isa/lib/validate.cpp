@@ -123,6 +123,7 @@ private:
     const OpcodeInfo &info = infoOf(instruction.opcode);
     size_t count = instruction.operands.size();
     require(info.allowedIn(function.kind), "not allowed in a {} function", nameOf(function.kind));
+    require(info.existsOn(kernel.arch), "the {} has no such instruction", chipName(kernel.arch));
     require(count == info.requiredOperands() ||
                 (info.isVariadic() && count >= info.operands.size()),
             "expected {} operands, got {}", info.requiredOperands(), count);
@@ -311,6 +312,7 @@ private:
 } // namespace
 
 void validate(const Kernel &kernel) {
+  require(kernel.arch == Arch::dav3510, "the {} is not supported yet", chipName(kernel.arch));
   checkTables(kernel);
   require(kernel.program(FunctionKind::cube) || kernel.program(FunctionKind::vector),
           "the kernel has neither a cube nor a vector program");

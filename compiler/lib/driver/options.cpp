@@ -22,7 +22,7 @@ Options readOptions(const po::variables_map &given) {
     std::string_view number = given["npu-arch"].as<std::string>();
     number.remove_prefix(number.starts_with("dav-") ? 4 : 0);
     std::optional<isa::Arch> arch = parseEnum<isa::Arch>(fmt::format("dav{}", number));
-    if (!arch)
+    if (arch != isa::Arch::dav3510)
       throw InputError("--npu-arch {} is not supported; expected 3510", number);
     options.arch = *arch;
   }

@@ -37,7 +37,7 @@ template <class Op> void lowerMmad(Lowering &to, Op op, Opcode opcode, const Ind
 
 bool lowerCube(Lowering &to, mlir::Operation *op) {
   if (auto mmad = mlir::dyn_cast<tla::MmadOp>(op))
-    lowerMmad(to, mmad, Opcode::Mmad, {mmad.getHf32()});
+    lowerMmad(to, mmad, Opcode::Mmad, {mmad.getHf32(), isa::LeftLayout::zN});
   else if (auto mx = mlir::dyn_cast<tla::MmadMxOp>(op))
     lowerMmad(to, mx, Opcode::MmadMx, {});
   else

@@ -75,6 +75,10 @@ struct Argument {
   /// Little-endian bytes of a scalar or a small integer tensor; empty if not kept.
   std::string sampleData;
 
+  /// If not zero, this is a pipe buffer: no caller passes it, and the runtime allocates this many
+  /// bytes for each block. Such an argument follows all others.
+  int64_t bytesPerBlock = 0;
+
   bool operator==(const Argument &) const = default;
 };
 

@@ -51,13 +51,14 @@ struct OpcodeInfo {
   std::string_view mnemonic;
   Unit unit;
   unsigned functionKinds;
-  bool onlyAscend950;
+  unsigned archs;
   std::vector<OperandInfo> operands;
   std::string_view meaning;
 
   bool allowedIn(FunctionKind kind) const {
     return (functionKinds >> static_cast<int>(kind) & 1U) != 0;
   }
+  bool existsOn(Arch arch) const { return (archs >> static_cast<int>(arch) & 1U) != 0; }
   bool isVariadic() const { return !operands.empty() && operands.back().kind == OperandKind::Rest; }
   /// The operands that every such instruction has, which leaves out REST.
   size_t requiredOperands() const { return operands.size() - (isVariadic() ? 1 : 0); }
@@ -65,6 +66,11 @@ struct OpcodeInfo {
     return index < operands.size() ? operands[index] : operands.back();
   }
 };
+
+/// Whether it is one of the 910B's vector instructions, which go from UB to UB.
+constexpr bool isUbToUb(Opcode opcode) {
+  return opcode >= Opcode::UbAdd && opcode <= Opcode::UbCompress;
+}
 
 std::span<const OpcodeInfo> instructionTable();
 const OpcodeInfo &infoOf(Opcode opcode);

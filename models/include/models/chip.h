@@ -88,6 +88,29 @@ struct VectorTiming {
   double simtDependentCycles = 0;
 };
 
+/// The 910B's UB-to-UB instructions that cost the same. `special` is exp, log, sqrt and division.
+TLASIM_ENUM(UbClass, simple, special, reduce, gather, compress)
+constexpr int kUbClassCount = static_cast<int>(UbClass::compress) + 1;
+
+struct UbVectorTiming {
+  struct Class {
+    /// Of one repeat, by the width of its lanes.
+    double b32Cycles = 0;
+    double b16Cycles = 0;
+    /// From the last repeat until the instruction is over. The pipe is free meanwhile.
+    int64_t latencyCycles = 0;
+  };
+
+  std::array<Class, kUbClassCount> classes{};
+  /// Holds the pipe, once for each instruction.
+  int64_t startCycles = 0;
+  /// Blocks go to the groups in turn, and each stretch of `bankSpanBytes` has its own bank in each.
+  int64_t bankGroups = 0;
+  int64_t bankSpanBytes = 0;
+  /// What a repeat loses for each further turn that a conflict of banks forces on it.
+  double conflictCycles = 0;
+};
+
 /// One part, as its data file describes it.
 struct Chip {
   std::string name;
@@ -163,7 +186,11 @@ struct Chip {
   int64_t mmadLatencyCycles = 0;
   /// The rate of a fixpipe that writes columns, relative to rows.
   double fixpipeColumnSpeed = 0;
+  /// The rate of `l1_to_l0` into L0B, relative to L0A.
+  double l0bSpeed = 1;
+  /// The 950 has the first of these, and the 910B the second.
   VectorTiming vector;
+  UbVectorTiming ubVector;
 
   /// By the parameter's key in a chip file.
   std::map<std::string, Provenance, std::less<>> provenance;

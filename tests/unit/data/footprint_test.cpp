@@ -172,7 +172,7 @@ TEST(Footprint, CoversAllThatRandomCommandsTouch) {
   };
   const Bench firstBytes = one, secondBytes = other;
   for (const isa::OpcodeInfo &info : isa::instructionTable()) {
-    if (info.opcode < CopyGmToUb || info.opcode > MmadMx)
+    if (info.opcode < CopyGmToUb || info.opcode > MmadMx || !info.existsOn(isa::Arch::dav3510))
       continue;
     for (int trial = 0; trial < 30; ++trial) {
       isa::Command command = randomCommand(info, random);

@@ -12,8 +12,15 @@ namespace {
 
 constexpr std::string_view kMarker = "<!-- The rest is generated from the instruction table. -->\n";
 
+std::string_view chipsOf(const OpcodeInfo &info) {
+  if (!info.existsOn(Arch::dav2201))
+    return "950";
+  return info.existsOn(Arch::dav3510) ? "both" : "910B";
+}
+
 std::string renderTables() {
-  std::string text = "\n| Instruction | Operands | Unit | In | Meaning |\n|---|---|---|---|---|\n";
+  std::string text =
+      "\n| Instruction | Operands | Unit | In | Chips | Meaning |\n|---|---|---|---|---|---|\n";
   std::map<std::string_view, std::string> enumerations;
   for (const OpcodeInfo &info : instructionTable()) {
     std::vector<std::string> operands;
@@ -28,8 +35,9 @@ std::string renderTables() {
     for (std::string_view kind : enumInfo(FunctionKind{}).values)
       if (info.allowedIn(*parseEnum<FunctionKind>(kind)))
         kinds.push_back(kind);
-    text += fmt::format("| `{}` | {} | {} | {} | {} |\n", info.mnemonic, fmt::join(operands, ", "),
-                        nameOf(info.unit), fmt::join(kinds, ", "), info.meaning);
+    text +=
+        fmt::format("| `{}` | {} | {} | {} | {} | {} |\n", info.mnemonic, fmt::join(operands, ", "),
+                    nameOf(info.unit), fmt::join(kinds, ", "), chipsOf(info), info.meaning);
   }
   text += "\n| Enumeration | Values |\n|---|---|\n";
   for (const auto &[name, values] : enumerations)
