@@ -31,7 +31,7 @@ void read(LineScanner &line, std::string &field) {
   field = line.peek() == '"' ? line.quoted() : std::string(line.word());
 }
 
-void read(LineScanner &line, std::vector<int64_t> &field) {
+template <class T> void read(LineScanner &line, std::vector<T> &field) {
   field.clear();
   line.expect('[');
   while (!line.accept(']')) {

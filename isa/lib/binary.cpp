@@ -119,7 +119,7 @@ public:
     Kernel kernel;
     takeRecord(kernel);
     visitTables(kernel, [&](std::string_view, auto &table) {
-      for (size_t left = count(); left > 0; --left)
+      for (size_t left = rest.empty() ? 0 : count(); left > 0; --left)
         takeRecord(table.emplace_back());
     });
     if (!rest.empty())

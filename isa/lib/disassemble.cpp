@@ -31,11 +31,11 @@ std::string spell(int64_t number) { return number == kDynamic ? "?" : std::to_st
 
 template <NamedEnum E> std::string spell(E value) { return std::string(nameOf(value)); }
 
-std::string spell(const std::vector<int64_t> &numbers) {
+template <class T> std::string spell(const std::vector<T> &items) {
   std::vector<std::string> parts;
-  parts.reserve(numbers.size());
-  for (int64_t number : numbers)
-    parts.push_back(spell(number));
+  parts.reserve(items.size());
+  for (const T &item : items)
+    parts.push_back(spell(item));
   return fmt::format("[{}]", fmt::join(parts, ","));
 }
 

@@ -66,6 +66,15 @@ template <class Visitor> void visitFields(Is<SyncName> auto &name, Visitor &&vis
   visit("location", name.location);
 }
 
+template <class Visitor> void visitFields(Is<NativeCode> auto &native, Visitor &&visit) {
+  visit("symbol", native.symbol);
+  visit("core", native.core);
+  visit("source", native.source);
+  visit("include_dirs", native.includeDirs);
+  visit("parameters", native.parameters);
+  visit("first_sub_block_only", native.firstSubBlockOnly);
+}
+
 /// Without its code.
 template <class Visitor> void visitFields(Is<Function> auto &function, Visitor &&visit) {
   visit("name", function.name);
@@ -88,7 +97,7 @@ template <class Visitor> void visitFields(Is<std::string> auto &text, Visitor &&
   visit("text", text);
 }
 
-/// Each table, with the directive that adds a record to it.
+/// Each table, with the directive that adds a record to it. Missing last tables read as empty.
 template <class Visitor> void visitTables(Is<Kernel> auto &kernel, Visitor &&visit) {
   visit("argument", kernel.arguments);
   visit("allocation", kernel.allocations);
@@ -97,6 +106,7 @@ template <class Visitor> void visitTables(Is<Kernel> auto &kernel, Visitor &&vis
   visit("function", kernel.functions);
   visit("location", kernel.locations);
   visit("source", kernel.sources);
+  visit("native", kernel.natives);
 }
 
 /// What an operand is if an instruction leaves it out.

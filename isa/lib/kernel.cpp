@@ -16,6 +16,20 @@ int64_t Kernel::clusterBlocks() const {
   return blocks;
 }
 
+const NativeCode *Kernel::nativeProgram(FunctionKind core) const {
+  for (const NativeCode &native : natives)
+    if (native.symbol.empty() && native.core == core)
+      return &native;
+  return nullptr;
+}
+
+const NativeCode *Kernel::nativeFunction(std::string_view symbol) const {
+  for (const NativeCode &native : natives)
+    if (!symbol.empty() && native.symbol == symbol)
+      return &native;
+  return nullptr;
+}
+
 const SyncName *Kernel::findSyncName(SyncKind kind, int64_t id, Pipe from, Pipe to) const {
   if (kind == SyncKind::cross_flag)
     id %= kCrossFlagIds;

@@ -6,6 +6,7 @@
 #include "isa/type_rules.h"
 #include "support/error.h"
 
+#include <cctype>
 #include <set>
 
 namespace tlasim::isa {
@@ -46,6 +47,23 @@ void checkArgument(const Argument &argument) {
     require(extent >= 0, "the sample's shape is negative");
 }
 
+void checkNative(const Kernel &kernel, const NativeCode &native) {
+  require(within(native.source, std::ssize(kernel.sources)), "native code names a missing source");
+  if (native.symbol.empty()) {
+    const Function *program = kernel.program(native.core);
+    require(native.core <= FunctionKind::vector && program != nullptr && program->code.empty() &&
+                kernel.nativeProgram(native.core) == &native,
+            "a native program stands for one empty cube or vector function");
+    return;
+  }
+  auto isWordy = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  require(std::ranges::all_of(native.symbol, isWordy) && std::isdigit(native.symbol[0]) == 0,
+          "the native symbol '{}' is no C identifier", native.symbol);
+  for (const std::string &parameter : native.parameters)
+    require(parseEnum<DType>(parameter) || parseEnum<Memory>(parameter),
+            "'{}' takes '{}', which is neither a type nor a memory", native.symbol, parameter);
+}
+
 void checkTables(const Kernel &kernel) {
   require(within(kernel.blockCount, kMaxBlocks + 1), "the block count is out of range");
   require(kernel.clusterDims.empty() || kernel.clusterDims.size() == 3,
@@ -83,6 +101,8 @@ void checkTables(const Kernel &kernel) {
   }
   for (const SyncName &name : kernel.syncNames)
     checkLocation(kernel, name.location);
+  for (const NativeCode &native : kernel.natives)
+    checkNative(kernel, native);
 }
 
 class FunctionValidator {
@@ -252,6 +272,11 @@ private:
     case Opcode::Print:
       return require(parsePrintFormat(kernel.texts[command.operands[0]]).types.size() == rest,
                      "the format has not {} fields", rest);
+    case Opcode::CallExtern: {
+      const NativeCode *callee = kernel.nativeFunction(kernel.texts[command.operands[0]]);
+      return require(callee == nullptr || callee->parameters.size() == rest,
+                     "the function has not {} parameters", rest);
+    }
     case Opcode::PrintTensor: {
       auto print = command.as<op::PrintTensor>();
       require(print.rank == 1 || print.rank == 2, "the rank must be 1 or 2");

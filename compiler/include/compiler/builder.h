@@ -3,6 +3,7 @@
 #include "compiler/compile.h"
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <variant>
@@ -78,7 +79,9 @@ public:
   StagedValues endLoop(const StagedValues &carried);
 
   std::string text() const;
-  Compiled compile(const Options &options, const Sources &sources, const CacheUse &cache) const;
+  /// `amend` may add to the kernel before it is cached; all that it adds must be among `sources`.
+  Compiled compile(const Options &options, const Sources &sources, const CacheUse &cache,
+                   const std::function<void(isa::Kernel &)> &amend = {}) const;
   /// Each pass's name, with the MLIR after it.
   std::vector<std::pair<std::string, std::string>> passDumps(const Options &options) const;
 

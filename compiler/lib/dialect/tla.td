@@ -154,6 +154,10 @@ def Tla_ScalarStoreOp : Tla_Action<"scalar_store", "Anywhere",
 def Tla_PrintOp : Tla_Action<"print", "CoreOrFunction", (ins Variadic<Tla_Scalar>:$values, StrAttr:$format)> {
   let summary = "each `{}` of the format takes a value; `{{` and `}}` are braces";
 }
+def Tla_CallExternOp : Tla_Action<"call_extern", "Core",
+    (ins Variadic<AnyTypeOf<[Tla_Scalar, Tla_Pointer], "a scalar or a pointer">>:$arguments, StrAttr:$symbol), "(void)0"> {
+  let summary = "calls a hand-written function, which may read and write through every pointer";
+}
 def Tla_PrintTensorOp : Tla_Action<"print_tensor", "Core", (ins Tla_Tensor:$tensor, Optional<Tla_Index>:$length)>;
 
 // Synchronisation. Flags, cross flags and mutexes of one name are one.

@@ -202,14 +202,18 @@ StagedValues KernelBuilder::op(const std::string &name, const StagedOperands &op
 std::string KernelBuilder::text() const { return printWithLocations(*state->finish()); }
 
 Compiled KernelBuilder::compile(const Options &options, const Sources &sources,
-                                const CacheUse &cache) const {
+                                const CacheUse &cache,
+                                const std::function<void(isa::Kernel &)> &amend) const {
   OwningOpRef<ModuleOp> module = state->finish();
   // Samples do not change the code, so they stay out of the key and are put in afterwards.
   std::string program = printWithLocations(*state->module);
   for (Attribute entry : state->arguments)
     program += "\n" + cast<DictionaryAttr>(entry).getAs<StringAttr>("name").str();
   Compiled compiled = compileThroughCache(program, options, sources, cache, [&] {
-    return state->session.compile(*module, options, sources);
+    isa::Kernel kernel = state->session.compile(*module, options, sources);
+    if (amend)
+      amend(kernel);
+    return kernel;
   });
   for (auto [entry, argument] : llvm::zip(state->arguments, compiled.kernel.arguments))
     readSample(cast<DictionaryAttr>(entry), argument);

@@ -34,6 +34,8 @@ SetVector<Value> reachedThrough(Operation *op) {
 LogicalResult checkAutomatable(Operation *op) {
   if (mlir::isa<tla::MutexLockOp, tla::MutexUnlockOp, tla::MutexGuardOp>(op))
     return tla::fail(op, "cannot be used with auto_sync, which takes the mutexes for itself");
+  if (mlir::isa<tla::CallExternOp>(op))
+    return tla::fail(op, "cannot be used with auto_sync, which cannot see the function's accesses");
   if (auto pointer = dyn_cast<tla::MakePtrOp>(op);
       pointer && pointer.getMemory() != isa::Memory::gm)
     return tla::fail(op, "auto_sync cannot guard a raw on-chip address; use tla.allocate");

@@ -109,6 +109,12 @@ bool lowerScalar(Lowering &to, Operation *operation) {
         operands.emplace(operands.begin(), to.tables.numberOf(op));
         to.emit(Opcode::Print, operands);
       })
+      .Case([&](tla::CallExternOp op) {
+        Indices operands{to.tables.numberOf(op)};
+        for (Value argument : op.getArguments()) // a pointer's first part is its address
+          operands.push_back(to.partsOf(argument).front());
+        to.emit(Opcode::CallExtern, operands);
+      })
       .Case([&](tla::PrintTensorOp op) { lowerPrintTensor(to, op); })
       .Default([&](Operation *) { known = false; });
   return known;

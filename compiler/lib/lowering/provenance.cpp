@@ -40,6 +40,12 @@ DenseSet<Value> findWrittenRoots(tla::KernelOp kernel) {
       for (Value root : findRoots(tensor))
         written.insert(root);
   });
+  kernel.walk([&](tla::CallExternOp call) {
+    for (Value argument : call.getArguments())
+      if (mlir::isa<tla::PointerType>(argument.getType()))
+        for (Value root : findRoots(argument))
+          written.insert(root);
+  });
   return written;
 }
 

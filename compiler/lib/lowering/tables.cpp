@@ -53,6 +53,9 @@ LogicalResult Tables::add(Operation *op) {
   } else if (auto print = dyn_cast<tla::PrintOp>(op)) {
     numbers[op] = texts++;
     appender().create<ascend::TextOp>(op->getLoc(), tla::typedFormat(print));
+  } else if (auto call = dyn_cast<tla::CallExternOp>(op)) {
+    numbers[op] = texts++;
+    appender().create<ascend::TextOp>(op->getLoc(), call.getSymbol());
   } else if (mlir::isa<tla::PrintTensorOp>(op)) {
     numbers[op] = tensorPrints++;
   } else if (op->use_empty()) {

@@ -114,6 +114,21 @@ struct SyncName {
   bool operator==(const SyncName &) const = default;
 };
 
+/// Hand-written C++. Its text, and that of its headers, is among the kernel's sources.
+struct NativeCode {
+  /// The function that `call_extern` names. If empty, this is the whole program of `core`.
+  std::string symbol;
+  FunctionKind core{};
+  int32_t source = 0;
+  std::vector<std::string> includeDirs;
+  /// Of the function: the name of a DType, or of the Memory that a pointer is into.
+  std::vector<std::string> parameters;
+  /// The program runs only on the first vector core of a mixed block.
+  bool firstSubBlockOnly = false;
+
+  bool operator==(const NativeCode &) const = default;
+};
+
 /// The content of a kernel.bin.
 struct Kernel {
   std::string name;
@@ -128,6 +143,7 @@ struct Kernel {
   std::vector<std::string> texts;
   std::vector<Location> locations;
   std::vector<SourceFile> sources;
+  std::vector<NativeCode> natives;
   /// The three extents of the groups of blocks that must be resident together, or empty. The
   /// blocks of a group have consecutive numbers.
   std::vector<int64_t> clusterDims;
@@ -138,6 +154,10 @@ struct Kernel {
   int64_t clusterBlocks() const;
   /// The program that cores of this kind run, or null.
   const Function *program(FunctionKind core) const;
+  /// The hand-written program of that kind of core, or null.
+  const NativeCode *nativeProgram(FunctionKind core) const;
+  /// The hand-written function of that name, or null.
+  const NativeCode *nativeFunction(std::string_view symbol) const;
   /// Null if the id has no name. The pipes matter only for a flag.
   const SyncName *findSyncName(SyncKind kind, int64_t id, Pipe from = {}, Pipe to = {}) const;
   /// The text of the line without its indentation; empty if the source was not kept.

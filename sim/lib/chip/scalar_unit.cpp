@@ -109,6 +109,9 @@ Cycle ScalarUnit::access(const Operation &operation, Footprint &footprint) {
   if (command.opcode == Opcode::Grid || command.opcode == Opcode::Prefetch ||
       command.opcode == Opcode::PrefetchWait)
     throw Fault(traces::FindingKind::operand, "grids and prefetches are not supported yet");
+  if (command.opcode == Opcode::CallExtern)
+    throw Fault(traces::FindingKind::operand, "the kernel carries no C++ for '" +
+                                                  core.run.kernel.texts[command.operands[0]] + "'");
   footprint = footprintOf(command);
   for (const Access &access : footprint)
     core.run.addresses.checkBounds(access);
