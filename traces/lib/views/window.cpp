@@ -103,8 +103,15 @@ std::string Window::shrink(const Timeline &timeline, int64_t maxEvents) {
     for (int64_t last = all[cores.back()].cluster; all[cores.back()].cluster == last;
          cores.pop_back())
       count -= countEvents(timeline, cores.back());
-  for (; count > maxEvents && end > start; count = countEvents(timeline))
-    end = start + static_cast<int64_t>(0.95 * (end - start) * maxEvents / count);
+  if (count > maxEvents) {
+    // Events are not spread evenly, least of all after a cold start, so search for the end.
+    int64_t fits = start, overflows = end;
+    while (overflows - fits > 1 + (fits - start) / 256) {
+      end = fits + (overflows - fits) / 2;
+      (countEvents(timeline) <= maxEvents ? fits : overflows) = end;
+    }
+    end = fits;
+  }
   std::string names = all[cores.front()].name;
   if (cores.size() > 1)
     names += " to " + all[cores.back()].name;
