@@ -99,10 +99,7 @@ def _sums() -> dict[str, Experiment]:
 
 def _gelus() -> dict[str, Experiment]:
     def gelu(chain: Chain, *labels: str) -> Experiment:
-        def of_rows(rows: int) -> Stream:
-            return Stream(chain, tla.Float32, (32 * rows, 8192), (rows, 4096), (2, 4096))
-
-        return _extrapolated(of_rows, 4, 8, 256, *labels)
+        return _whole(Stream(chain, tla.Float32, (8192, 8192), (256, 4096), (2, 4096)), *labels)
 
     return {
         "gelu-01": gelu(Chain(tuple((step,) for step in GELU), separate=True), _LIBRARY),
@@ -152,7 +149,9 @@ def _small_matmuls() -> dict[str, Experiment]:
     for shape in orders + exits:
         sliding = Matmul(shape, (256, 256, 64), 2, SlidingWindow(), result=tla.Float32)
         if len(matmuls) < 2 * len(orders):
-            sliding = replace(sliding, b_layout=tla.arch.RowMajor)
+            # This example launches no more blocks than it has tiles, which leaves none to cut for.
+            cores = min(sliding.cores, Swizzle().jobs(sliding.grid))
+            sliding = replace(sliding, b_layout=tla.arch.RowMajor, cores=cores)
             matmuls += [replace(sliding, order=Swizzle()), sliding]
         else:
             matmuls += [sliding, replace(sliding, route=Route.UB)]

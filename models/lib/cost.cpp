@@ -165,10 +165,15 @@ Cost withTraffic(const Chip &chip, Cost cost, const Traffic &traffic) {
   return cost;
 }
 
-double hbmBytesOf(const Chip &chip, const Traffic &traffic) {
-  return static_cast<double>(traffic.missBytes) + traffic.missedRows * chip.hbm.rowBytes +
-         traffic.missedUnalignedRows * chip.hbm.unalignedBytes +
-         traffic.writeBackBytes * chip.hbm.writeFactor;
+double memoryCyclesOf(const Chip &chip, const Traffic &traffic) {
+  double hbmBytes = static_cast<double>(traffic.missBytes) +
+                    traffic.missedRows * chip.hbm.rowBytes +
+                    traffic.missedUnalignedRows * chip.hbm.unalignedBytes +
+                    traffic.writeBackBytes * chip.hbm.writeFactor;
+  auto hitBytes = static_cast<double>(traffic.bytes - traffic.missBytes);
+  // Hits queue behind misses, so their times add up. No miss is quicker than a hit.
+  return chip.cyclesOfNs(hitBytes / chip.l2.gbPerSecond +
+                         hbmBytes / std::min(chip.hbm.gbPerSecond, chip.l2.gbPerSecond));
 }
 
 VectorCost vectorCostOf(const Chip &chip, Opcode opcode, isa::DType type) {

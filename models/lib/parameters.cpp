@@ -29,6 +29,7 @@ std::vector<Binding> bindCores(Chip &chip) {
       {"launch.cube_next_ns", &chip.cubeLaunch.nextNs, 0, kMostCycles},
       {"launch.mixed_first_ns", &chip.mixedLaunch.firstNs, 0, kMostCycles},
       {"launch.mixed_next_ns", &chip.mixedLaunch.nextNs, 0, kMostCycles},
+      {"launch.cold_ns", &chip.coldStartNs, 0, kMostCycles},
       {"scalar.instruction_cycles", &chip.scalar.instructionCycles, kLeastRate, 1e3},
       {"scalar.ub_load_cycles", &chip.scalar.ubLoadCycles, 1, kMostCycles},
       {"scalar.load_cycles", &chip.scalar.loadCycles, 1, kMostCycles},

@@ -17,7 +17,7 @@ from tlasim.errors import TlaOptionError
 
 TLA_RUN = Path(sys.executable).with_name("tla-run")
 ELEMENTS = 4096
-HBM_LATENCY = {"hbm.latency_cycles": 1000, "dma.requests_in_flight": 10000}
+HBM_LATENCY = {"hbm.latency_cycles": 1000, "dma.requests_in_flight": 10000, "launch.cold_ns": 0}
 
 
 @tla.kernel
@@ -59,11 +59,19 @@ def test_l2_is_cold_warm_or_kept():
 
 def test_a_new_array_at_a_freed_address_is_not_in_l2():
     memory = bytearray(4 * ELEMENTS)
-    cold = launch(ones()).cycles
-    with tlasim.options(l2="keep"):
+    with tlasim.options(set=HBM_LATENCY):
+        cold = launch(ones()).cycles
+    with tlasim.options(set=HBM_LATENCY, l2="keep"):
         for _ in range(2):
             assert launch(np.frombuffer(memory, np.float32)).cycles == cold
             gc.collect()
+
+
+def test_only_the_first_of_a_chain_of_launches_starts_cold():
+    array = ones()
+    with tlasim.options(set=HBM_LATENCY | {"launch.cold_ns": 5000, "clock_mhz": 1000}, l2="keep"):
+        first, other, again = (launch(each).cycles for each in (array, ones(), array))
+    assert (first - other, other - again) == (5000, 1000)
 
 
 def test_a_case_replays_with_its_l2_and_its_overrides():

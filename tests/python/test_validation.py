@@ -45,10 +45,10 @@ def test_summary():
 
 
 def test_an_extrapolation_agrees_with_the_whole_run(monkeypatch):
-    rows, line = measurements(["gelu-02"]), EXPERIMENTS["gelu-02"]
+    rows, line = measurements(["add-09"]), EXPERIMENTS["add-09"]
     (extrapolated,) = predict(rows)
-    whole = replace(line.runs[0].workload, shape=(8192, 8192), share=(256, 4096))
-    monkeypatch.setitem(EXPERIMENTS, "gelu-02", replace(line, runs=((whole, 1),)))
+    whole = replace(line.runs[0].workload, shape=(1, 8192 * 8192), share=(1, 8192 * 8192))
+    monkeypatch.setitem(EXPERIMENTS, "add-09", replace(line, runs=((whole, 1),)))
     assert extrapolated.value == pytest.approx(predict(rows)[0].value, rel=0.01)
 
 

@@ -23,6 +23,12 @@ _MAX = (LOWEST, tla.max, tla.ReductionOp.MAX)
 _SUM = (0.0, tla.add, tla.ReductionOp.ADD)
 
 
+def _merging(combine: Callable[..., Any], old: Any, value: Any, mask: Any) -> Any:
+    """Keeps `old` outside the mask, which takes a second instruction, as in the originals."""
+    new = combine(old, value, mask=mask)
+    return new if mask is None else tla.where(mask, new, old)
+
+
 @dataclass(frozen=True)
 class _Rows:
     """Loops over `count` rows at once. A reduction keeps `chains` partial results for each row."""
@@ -63,7 +69,8 @@ class _Rows:
         for offset in tla.range(0, self.columns, LANES * self.chains):
             mask = self._mask(offset)
             values = [source(row, offset + skip) for row, skip in places]
-            partial = tuple(combine(*two, mask=mask) for two in zip(partial, values, strict=True))
+            pairs = zip(partial, values, strict=True)
+            partial = tuple(_merging(combine, old, value, mask) for old, value in pairs)
         whole = tla.create_mask(pattern=tla.mask.ALL)
         return [
             functools.reduce(combine, partial[i : i + self.chains]).reduce(kind, mask=whole)

@@ -131,6 +131,9 @@ struct Chip {
     double firstNs = 0;
     double nextNs = 0;
   } vectorLaunch, cubeLaunch, mixedLaunch;
+  /// With L2 empty, the first block waits this long for its code, arguments and page tables, and so
+  /// does any other that starts meanwhile.
+  double coldStartNs = 0;
 
   struct {
     double instructionCycles = 0;

@@ -40,8 +40,8 @@ struct Traffic {
 /// Adds to a global copy's cost what its rows' lengths, alignment and misses take.
 Cost withTraffic(const Chip &chip, Cost cost, const Traffic &traffic);
 
-/// As many bytes as HBM could read in the time that this traffic takes it.
-double hbmBytesOf(const Chip &chip, const Traffic &traffic);
+/// How long this traffic keeps global memory from serving any other.
+double memoryCyclesOf(const Chip &chip, const Traffic &traffic);
 
 /// Instructions on different units issue side by side. `special` does exp, log and division, and
 /// `crossLane` reductions and shuffles.

@@ -5,6 +5,21 @@
 
 namespace tlasim::sim {
 
+namespace {
+
+/// A kernel that reads no argument touches no global memory, and starts as fast as it is launched.
+bool startsCold(const Run &run) {
+  const Launch &launch = run.launch;
+  if (launch.l2 == traces::L2State::warm ||
+      (launch.l2 == traces::L2State::keep && !launch.l2Contents.empty()))
+    return false;
+  return std::ranges::any_of(run.kernel.functions, [](const isa::Function &function) {
+    return std::ranges::count(function.code, isa::Opcode::Arg, &isa::Instruction::opcode) > 0;
+  });
+}
+
+} // namespace
+
 Cluster::Cluster(const sc_core::sc_module_name &name, std::span<const CoreId> used, Run &run,
                  SharedParts shared)
     : sc_module(name) {
@@ -17,7 +32,7 @@ Chip::Chip(const sc_core::sc_module_name &name, Session &session, Run &run)
     : Process(name, session, kRanks - 1), run(run), globalMemory("gm", run),
       crossFlags(run.chip, run.launch.blockCount,
                  run.launch.blockCount * (run.placement.usesCube ? kVectorCoresPerCluster : 1)),
-      seats(run.placement.seats) {
+      seats(run.placement.seats), coldStartNs(startsCold(run) ? run.chip.coldStartNs : 0) {
   std::vector<std::vector<CoreId>> used(run.placement.clusters);
   for (int seat = 0; seat < run.placement.seats; ++seat)
     for (CoreId id : run.placement.coresOf(seat))
@@ -47,7 +62,8 @@ void Chip::startBlock(Seat &seat) {
   const auto &launch = !run.placement.usesCube    ? run.chip.vectorLaunch
                        : run.placement.usesVector ? run.chip.mixedLaunch
                                                   : run.chip.cubeLaunch;
-  Cycle launched = std::llround(run.chip.cyclesOfNs(launch.firstNs + seat.block * launch.nextNs));
+  double afterFirstNs = std::max(seat.block * launch.nextNs, coldStartNs);
+  Cycle launched = std::llround(run.chip.cyclesOfNs(launch.firstNs + afterFirstNs));
   seat.busyCores = seat.cores.size();
   for (Core *core : seat.cores)
     core->startBlock(seat.block, std::max(launched, seat.freeAt));

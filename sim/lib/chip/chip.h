@@ -42,6 +42,7 @@ private:
   CrossFlags crossFlags;
   std::vector<std::unique_ptr<Cluster>> clusters;
   std::vector<Seat> seats;
+  double coldStartNs;
   int64_t finishedBlocks = 0;
 };
 

@@ -7,6 +7,8 @@ namespace tlasim::sim {
 
 namespace {
 
+constexpr int kFetchHashBits = 12;
+
 /// Each core has one pipe that reads global memory and one that writes it.
 int globalPipes(const Placement &placement) {
   return 2 * placement.seats * static_cast<int>(placement.coresOf(0).size());
@@ -15,17 +17,15 @@ int globalPipes(const Placement &placement) {
 } // namespace
 
 GlobalMemory::GlobalMemory(const sc_core::sc_module_name &name, Run &run)
-    : sc_module(name), run(run), l2Cache(run.chip, run.launch),
-      l2{run.chip.l2.gbPerSecond / run.chip.cyclesOfNs(1), globalPipes(run.placement)},
-      hbm{run.chip.hbm.gbPerSecond / run.chip.cyclesOfNs(1), l2.users} {
-  Channel port{run.chip.dma.pairBytesPerCycle, kVectorCoresPerCluster};
+    : sc_module(name), run(run), l2Cache(run.chip, run.launch), memory{globalPipes(run.placement)},
+      fetches(1 << kFetchHashBits) {
+  Channel port{kVectorCoresPerCluster};
   pairPorts.assign(run.placement.clusters, {port, port});
 }
 
-Cycle GlobalMemory::Channel::book(double bytes, Cycle start) {
-  if (bytes == 0)
+Cycle GlobalMemory::Channel::book(double cycles, Cycle start) {
+  if (cycles == 0)
     return start;
-  double cycles = bytes / bytesPerCycle;
   freeAt = std::max<double>(freeAt, start) + cycles;
   // Requests interleave, so a short copy behind long ones still gets its share.
   return static_cast<Cycle>(std::ceil(std::min(freeAt, start + cycles * users)));
@@ -44,9 +44,21 @@ models::Traffic GlobalMemory::lookUp(const Footprint &footprint, Timing &timing)
   return traffic;
 }
 
-Cycle GlobalMemory::book(const models::Traffic &traffic, Cycle start) {
-  return std::max(l2.book(static_cast<double>(traffic.bytes), start),
-                  hbm.book(models::hbmBytesOf(run.chip, traffic), start));
+void GlobalMemory::awaitFetch(const Footprint &footprint, bool misses, Timing &timing) {
+  auto read = std::ranges::find_if(footprint, [](const Access &access) {
+    return access.box.memory == isa::Memory::gm && access.kind == AccessKind::Read;
+  });
+  if (read == footprint.end())
+    return;
+  constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+  int64_t address = read->box.start.bits();
+  Fetch &fetch = fetches[static_cast<uint64_t>(address) * kGoldenRatio >> (64 - kFetchHashBits)];
+  if (fetch.address == address) {
+    timing.released = std::max(timing.released, fetch.released);
+    timing.end = std::max(timing.end, fetch.end);
+  }
+  if (misses)
+    fetch = {address, timing.released, timing.end};
 }
 
 void GlobalMemory::copy(CoreId core, const models::Cost &cost, const Footprint &footprint,
@@ -55,19 +67,22 @@ void GlobalMemory::copy(CoreId core, const models::Cost &cost, const Footprint &
   if (traffic.bytes == 0)
     return;
   models::Cost alone = models::withTraffic(run.chip, cost, traffic);
-  timing.released = std::max(timing.start + alone.holdCycles, book(traffic, timing.start));
+  timing.released = std::max(timing.start + alone.holdCycles,
+                             memory.book(models::memoryCyclesOf(run.chip, traffic), timing.start));
   if (!core.isCube()) {
     Channel &port = pairPorts[core.cluster][cost.route == models::Route::ub_to_gm ? 1 : 0];
-    timing.released =
-        std::max(timing.released, port.book(static_cast<double>(traffic.bytes), timing.start));
+    double cycles = static_cast<double>(traffic.bytes) / run.chip.dma.pairBytesPerCycle;
+    timing.released = std::max(timing.released, port.book(cycles, timing.start));
   }
   timing.end = timing.released + alone.latencyCycles;
+  awaitFetch(footprint, traffic.missBytes > 0, timing);
 }
 
 void GlobalMemory::serveFunction(const Footprint &footprint, Timing &timing) {
   models::Traffic traffic = lookUp(footprint, timing);
-  timing.end = std::max(timing.end, book(traffic, timing.start)) +
-               (traffic.missBytes > 0 ? run.chip.hbm.latencyCycles : 0);
+  timing.end =
+      std::max(timing.end, memory.book(models::memoryCyclesOf(run.chip, traffic), timing.start)) +
+      (traffic.missBytes > 0 ? run.chip.hbm.latencyCycles : 0);
   timing.released = timing.end;
 }
 

@@ -20,21 +20,28 @@ public:
 
 private:
   struct Channel {
-    double bytesPerCycle;
     /// The pipes that may use it at once.
     int users;
     double freeAt = 0;
 
-    /// When the last of the bytes has its turn.
-    Cycle book(double bytes, Cycle start);
+    /// When a use that needs it for `cycles` has had the last of them.
+    Cycle book(double cycles, Cycle start);
+  };
+  /// A copy that missed, by its first address.
+  struct Fetch {
+    int64_t address = 0;
+    Cycle released = 0, end = 0;
   };
 
   models::Traffic lookUp(const Footprint &footprint, Timing &timing);
-  Cycle book(const models::Traffic &traffic, Cycle start);
+  /// Notes a read that misses, or holds one that hits until the same tile has come from HBM.
+  void awaitFetch(const Footprint &footprint, bool misses, Timing &timing);
 
   Run &run;
   L2Cache l2Cache;
-  Channel l2, hbm;
+  Channel memory;
+  /// The latest ones, by a hash of the address.
+  std::vector<Fetch> fetches;
   /// By cluster, for its vector cores: reads, then writes.
   std::vector<std::array<Channel, 2>> pairPorts;
 };

@@ -22,6 +22,7 @@ inline const models::Chip &plainChip() {
     launch.cube_next_ns = 0
     launch.mixed_first_ns = 0
     launch.mixed_next_ns = 0
+    launch.cold_ns = 0
     route = { gm_to_ub.bytes_per_cycle = 64, ub_to_gm.bytes_per_cycle = 32 }
     hbm.latency_cycles = 0
   )",

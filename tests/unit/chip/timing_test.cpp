@@ -120,6 +120,26 @@ TEST(Sharing, AllCoresShareHbmAndL2) {
   EXPECT_NEAR(bench.cycles(), warm, 0.02 * warm);
 }
 
+TEST(Sharing, HitsAndMissesTakeTurns) {
+  // Even blocks read, and miss. Odd ones write, which needs nothing from HBM.
+  TimingBench bench(kVector + "rem r4, i64, r2, 2\nfor r7, 0, r4, 1\n" + sweep(3 * kMib, true) +
+                        "end\nfor r7, r4, 1, 1\n" + sweep(kMib) + "end",
+                    64, 192 * kMib, L2State::cold);
+  bench.chip.dma.pairBytesPerCycle = 1e6;
+  double sum = cyclesAt(chip.hbm.gbPerSecond, 32 * kMib) + cyclesAt(chip.l2.gbPerSecond, 96 * kMib);
+  EXPECT_NEAR(bench.cycles(), sum, 0.03 * sum);
+}
+
+TEST(L2, ATileThatIsStillOnItsWayIsNoQuickerThanAMiss) {
+  // Block 1 asks second, and then has work of its own.
+  std::string text = kCube + "copy_gm2l1 0, r0, 1, 4096\npipe_barrier ALL\n"
+                             "for r4, 0, r2, 1\nfill_l1 0, 1, 4096\nend";
+  TimingBench cold(text, 2, kMib, L2State::cold), warm(text, 2);
+  cold.chip.hbm.latencyCycles = 1000;
+  cold.chip.dma.requestsInFlight = 1e6;
+  EXPECT_EQ(cold.cycles() - warm.cycles(), 1000);
+}
+
 TEST(L2, HitsOnlyWhatFits) {
   auto missedOnSecondPass = [](int64_t bytes) {
     TimingBench bench(kVector + repeated(sweep(bytes), 2), 1, bytes, L2State::cold);
@@ -195,6 +215,24 @@ TEST(Launch, CostsByKindAndBlock) {
   EXPECT_EQ(cycles(kVector), chip.cyclesOfNs(1000 + 7 * 20));
   EXPECT_EQ(cycles(kCube), chip.cyclesOfNs(2000 + 7 * 100));
   EXPECT_EQ(cycles(kCube + kVector), chip.cyclesOfNs(3000 + 7 * 200));
+}
+
+TEST(Launch, BlocksShareOneColdStart) {
+  auto cycles = [](int blocks, L2State l2) {
+    TimingBench bench(kCube, blocks, kMib, l2);
+    bench.chip.cubeLaunch = {1000, 100};
+    bench.chip.coldStartNs = 2000;
+    return bench.cycles();
+  };
+  EXPECT_EQ(cycles(2, L2State::warm), chip.cyclesOfNs(1000 + 100));
+  EXPECT_EQ(cycles(2, L2State::cold), chip.cyclesOfNs(1000 + 2000));
+  EXPECT_EQ(cycles(2, L2State::keep), chip.cyclesOfNs(1000 + 2000));
+  EXPECT_EQ(cycles(31, L2State::cold), chip.cyclesOfNs(1000 + 30 * 100));
+
+  Bench empty(".function c kind=cube\nblock_idx r0");
+  int64_t launchOnly = empty.runCleanly().cycles;
+  empty.chip.coldStartNs = 2000;
+  EXPECT_EQ(empty.runCleanly().cycles, launchOnly);
 }
 
 } // namespace
