@@ -20,10 +20,13 @@ class Tiling:
     n: int
     k: int  # the depth of a slice in L1
     l0_k: int  # and in L0
+    buffers: int = 2  # for each hop; with 1, filling and using take turns
 
     def __post_init__(self) -> None:
         if self.m % 16 or self.n % 16 or self.l0_k % 16 or self.k % self.l0_k:
             raise ValueError(f"{self}: all must be multiples of 16, and k one of l0_k")
+        if self.buffers not in (1, 2):
+            raise ValueError(f"{self}: buffers must be 1 or 2")
 
 
 class CubeBuffers:
@@ -48,7 +51,7 @@ def multiply(
     """total = a @ b, for a tile's rows of a and columns of b, after `done` earlier tiles."""
     tile, k = cube.tile, a.origin_shape[1]
     for k1 in tla.range(0, k, tile.k):
-        turn = done * ceil_div(k, tile.k) + k1 // tile.k
+        turn = (done * ceil_div(k, tile.k) + k1 // tile.k) % tile.buffers
         a_gm, b_gm = part(a, 0, k1, tile.m, tile.k), part(b, k1, 0, tile.k, tile.n)
         buf.begin_fill(cube.l1, turn)
         a1, b1 = copy_to(buf.pick(cube.a_l1, turn), a_gm), copy_to(buf.pick(cube.b_l1, turn), b_gm)
@@ -56,7 +59,7 @@ def multiply(
 
         buf.begin_use(cube.l1, turn)
         for k0 in tla.range(0, a1.origin_shape[1], tile.l0_k):
-            step = done * ceil_div(k, tile.l0_k) + (k1 + k0) // tile.l0_k
+            step = (done * ceil_div(k, tile.l0_k) + (k1 + k0) // tile.l0_k) % tile.buffers
             buf.begin_fill(cube.l0, step)
             a0 = copy_to(buf.pick(cube.a_l0, step), part(a1, 0, k0, tile.m, tile.l0_k))
             b0 = copy_to(buf.pick(cube.b_l0, step), part(b1, k0, 0, tile.l0_k, tile.n))
@@ -101,6 +104,7 @@ def prepare(
     tile_n: int = 128,
     tile_k: int = 128,
     l0_k: int = 64,
+    buffers: int = 2,
     blocks: int = 20,
     seed: int = 0,
 ) -> harness.Problem:
@@ -114,7 +118,7 @@ def prepare(
         harness.tensor(b, column_major_b),
         harness.tensor(c),
     )
-    tiling = Tiling(tile_m, tile_n, tile_k, l0_k)
+    tiling = Tiling(tile_m, tile_n, tile_k, l0_k, buffers)
     compiled = tla.compile(matmul, *tensors, tiling)
     tolerance = harness.rounding_error(out_dtype)
     return harness.Problem(compiled, tensors, blocks, (a, b), c, np.matmul, tolerance)

@@ -25,6 +25,7 @@ NAMES = sorted(path.stem for path in EXAMPLES.glob("*.py") if "def prepare(" in 
 CASES = [
     ("add", dict(length=20_001, chunk=256, blocks=3)),
     ("matmul", dict(m=300, n=130, k=270, blocks=2)),
+    ("matmul", dict(m=200, n=130, k=270, buffers=1, blocks=1)),
     ("softmax", dict(rows=75, columns=1000, blocks=2)),
     ("softmax", dict(rows=1, columns=1)),
     ("softmax", dict(rows=9, columns=128, batch=1, blocks=1)),
@@ -44,12 +45,6 @@ CASES = [
 ]
 
 pytestmark = pytest.mark.filterwarnings("error")
-
-
-@pytest.fixture(autouse=True)
-def in_a_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("CATLASS_DSL_CACHE_DIR", str(tmp_path / "cache"))
 
 
 def run_cleanly(problem):

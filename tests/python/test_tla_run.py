@@ -19,8 +19,7 @@ SHOW_OPTIONS = """
 
 
 @pytest.fixture(autouse=True)
-def own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def without_settings(monkeypatch):
     for name in list(os.environ):
         if name.startswith("TLASIM_") or name == "PYTHONPATH":
             monkeypatch.delenv(name)
@@ -59,8 +58,6 @@ def test_ctrl_c_interrupts_the_script():
         [TLA_RUN, script],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        # A shell's background jobs inherit an ignored SIGINT.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         process.stdout.readline()
         process.send_signal(signal.SIGINT)

@@ -28,11 +28,6 @@ from tla_sim_support import (
 DYNAMIC_MATRIX = "shape=[?,?] origin=[?,?] coord=[0,0]"
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def test_runs_alone_from_the_samples_and_says_so():
     build(SHIFT)
     done = run("kernel.bin")
@@ -273,7 +268,6 @@ def test_ctrl_c_leaves_no_file(moment):
     with subprocess.Popen(
         [TLA_SIM, "kernel.bin", "--out", "out.h5"],
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         process.stderr.readline()
         while moment == "write" and len(os.listdir()) == 1 and process.poll() is None:

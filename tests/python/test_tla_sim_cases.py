@@ -28,11 +28,6 @@ CASE = "0-shift/case.h5"
 REPLAY = ("0-shift/kernel.bin", "--case", CASE)
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def capture(blocks=4, **options):
     x, y = np.arange(4, dtype=np.int32), np.zeros(64, np.int32)
     return launch_shift(x, y, 1, block_num=blocks, capture_dir=".", **options)

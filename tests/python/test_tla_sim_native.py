@@ -110,11 +110,7 @@ def test_floats_print_as_python_prints_them():
 
 def test_ctrl_c_ends_a_launch_during_which_other_threads_run():
     kernel = _native.Kernel.assemble(ENDLESS)
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
-            _native.launch(kernel, [])
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
+        _native.launch(kernel, [])
     assert _native.launch(_native.Kernel.assemble(idle()), []).cycles > 0

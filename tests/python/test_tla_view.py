@@ -5,7 +5,6 @@ import itertools
 import json
 import os
 import shutil
-import sys
 import zlib
 from collections import defaultdict
 from pathlib import Path
@@ -28,17 +27,10 @@ from trace_support import (
     view,
 )
 
+import flash_attention
 from tlasim import _native
 
-sys.path.insert(0, str(Path(__file__).parents[2] / "examples"))
-import flash_attention
-
 HOSTILE = '=cmd|"</script><!--,@DATA@'
-
-
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture(scope="module")

@@ -39,11 +39,6 @@ import matmul
 import simt_spmv
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def assert_accounts_for_all_time(report, cycles):
     path = report["critical_path"]
     assert path["cycles"] == cycles

@@ -51,6 +51,13 @@ void write(const fs::path &output, Format format, std::span<const traces::Trace>
     std::cerr << "tla-view: note: " << note << '\n';
 }
 
+/// The shortest name that tells a file from its namesake.
+std::string firstDifferentPart(const fs::path &path, const fs::path &other) {
+  fs::path own = fs::absolute(path).lexically_normal();
+  auto part = std::ranges::mismatch(own, fs::absolute(other).lexically_normal()).in1;
+  return part == own.end() ? own.filename().string() : part->string();
+}
+
 ExitStatus view(const std::string &input, const po::variables_map &given) {
   std::vector<std::string> inputs{input};
   if (std::optional<std::string> other = flag(given, "other"))
@@ -63,7 +70,7 @@ ExitStatus view(const std::string &input, const po::variables_map &given) {
   // As with the folders of --capture.
   if (runs.size() == 2 && runs[0].label == runs[1].label)
     for (size_t i = 0; i < runs.size(); ++i)
-      runs[i].label = fs::absolute(inputs[i]).parent_path().filename() / runs[i].label;
+      runs[i].label = firstDifferentPart(inputs[i], inputs[1 - i]);
 
   std::optional<std::string> output = flag(given, "output");
   if (output)

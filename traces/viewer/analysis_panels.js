@@ -14,7 +14,7 @@ function criticalPathPanel(focus) {
   ];
   return [
     section("By pipe", table(["Share", "Time", "Pipe"], pipes.map(cost))),
-    section(
+    fillingSection(
       "By line",
       table(
         ["Share", "Time", "Pipe", "Line"],
@@ -111,7 +111,7 @@ function vectorFunctionSection(focus, cost) {
     ),
   );
   return wideSection(
-    cost.name,
+    trace.subjects[trace.data.vector_functions[cost.index].subject],
     element("p", "", focus.linkTo(cost)),
     element(
       "p",

@@ -48,7 +48,14 @@ interface TraceData {
   /** The part of the run that `events` holds. The analysis always covers the whole run. */
   window: { start: number; end: number; events: number; total_events: number; note: string };
   /** By core, then in the order in which data flows. Lane i has events first to first + count. */
-  lanes: { core: string; kind: CoreKind; pipe: Pipe; first: number; count: number }[];
+  lanes: {
+    core: string;
+    cluster: number;
+    kind: CoreKind;
+    pipe: Pipe;
+    first: number;
+    count: number;
+  }[];
   events: Events;
   path: PathSegments;
 }
@@ -170,7 +177,7 @@ interface Analysis {
   };
   /** Each line that ran or called one that did, by file and line. Sums are over all cores. */
   lines: (SourceLine & {
-    /** Where it spent most. */
+    /** Where it spent most, with the lines that it calls. */
     pipe: Pipe;
     count: number;
     busy_cycles: number;

@@ -46,9 +46,19 @@ function section(heading, ...children) {
 /** A section that takes a row of the panel for itself.
  * @param {string} heading @param {Content[]} children */
 function wideSection(heading, ...children) {
-  const made = section(heading, ...children);
-  made.className = "wide";
-  return made;
+  return Object.assign(section(heading, ...children), { className: "wide" });
+}
+
+/** A section that takes what is left of a row, and cuts its lines to fit.
+ * @param {string} heading @param {Content[]} children */
+function fillingSection(heading, ...children) {
+  return Object.assign(section(heading, ...children), { className: "filling" });
+}
+
+/** A sentence with `code` between backticks. @param {string} text */
+function sentence(text) {
+  const parts = text.split("`").map((part, i) => (i % 2 ? element("code", "", part) : part));
+  return element("li", "", ...parts);
 }
 
 /** @param {number} share */

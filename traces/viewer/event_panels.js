@@ -19,7 +19,6 @@ function selectionPanel(focus) {
   const { events } = trace;
   const time = (/** @type {number} */ cycles) =>
     `${trace.formatCycles(cycles)} (${formatCount(cycles)} cycles)`;
-  const stuck = events.marks[event] & NEVER_FINISHED;
   /** @type {[string, unknown, () => Content][]} */
   const facts = [
     ["Block", true, () => String(events.block[event])],
@@ -28,7 +27,7 @@ function selectionPanel(focus) {
     [
       trace.waits.has(event) ? "Held its pipe" : "Busy",
       true,
-      () => (stuck ? "for ever" : time(events.busy[event])),
+      () => (trace.isStuck(event) ? "for ever" : time(events.busy[event])),
     ],
     ["Data arrived", events.tail[event], () => `${time(events.tail[event])} later`],
     ["Moved", events.bytes[event], () => formatBytes(events.bytes[event])],

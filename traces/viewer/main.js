@@ -11,10 +11,9 @@ function showHeading({ data }, comparison) {
     `${data.block_num} ${data.block_num === 1 ? "block" : "blocks"}`,
     data.chip.name,
   ].join(" · ");
-  const sentences = [...(comparison?.summary ?? []), ...data.analysis.summary, data.window.note];
-  byId("summary").replaceChildren(
-    ...sentences.filter(Boolean).map((text) => element("li", "", text)),
-  );
+  const news = data.analysis.summary.filter((text) => !text.startsWith(`${data.kernel} takes `));
+  const sentences = [...(comparison?.summary ?? []), ...news, data.window.note];
+  byId("summary").replaceChildren(...sentences.filter(Boolean).map(sentence));
 }
 
 /** @param {Focus} focus @param {Trace[]} traces */

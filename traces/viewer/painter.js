@@ -4,6 +4,17 @@
 const MOST_ARROWS = 150;
 const INK_ON_WORK = "#111";
 const FADED = 0.25;
+const LETTER_WIDTH = 6.6;
+/** @type {Record<Pipe, string>} */
+const JOB_OF_PIPE = {
+  S: "scalar",
+  MTE2: "load",
+  MTE1: "L1 to L0",
+  M: "cube",
+  FIX: "from L0C",
+  V: "vector",
+  MTE3: "store",
+};
 
 class Painter {
   /** @param {CanvasRenderingContext2D} pen @param {Viewport} view @param {Focus} focus */
@@ -47,7 +58,7 @@ class Painter {
 
   /** @param {string} colour @param {string} text @param {number} x @param {number} y */
   write(colour, text, x, y, room = Infinity) {
-    const letters = Math.floor(room / 6.6);
+    const letters = Math.floor(room / LETTER_WIDTH);
     if (letters < 4) return;
     this.pen.fillStyle = colour;
     this.pen.fillText(text.length > letters ? `${text.slice(0, letters - 1)}…` : text, x, y);
@@ -65,6 +76,7 @@ class Painter {
   paintLane(lane, top) {
     const { view, trace } = this;
     this.fill(this.colour("band"), GUTTER, top + 1, view.plotWidth, view.laneHeight - 2);
+    this.paintLaunch(lane, top);
     const first = Math.max(lane.first, trace.firstAfter(lane, view.start) - 16);
     const end = trace.firstAfter(lane, view.end);
     if (end - first > view.plotWidth) return this.paintDensity(lane, top);
@@ -72,6 +84,20 @@ class Painter {
     for (let event = first; event < end; event++)
       if (trace.endOf(event) >= view.start) this.paintEvent(event, top, colour);
     this.pen.globalAlpha = 1;
+  }
+
+  /** Says why a core is empty at first. @param {Lane} lane @param {number} top */
+  paintLaunch(lane, top) {
+    if (lane.pipe !== "S" || this.trace.data.window.start > 0) return;
+    const room = this.view.xOf(this.trace.events.start[lane.first]) - GUTTER - 6;
+    this.write(this.muted, "launch", GUTTER + 3, top + this.view.laneHeight / 2, room);
+  }
+
+  /** Where room is short, the lane already says what kind of instruction it is.
+   * @param {number} event @param {number} room */
+  labelOf(event, room) {
+    const name = this.trace.nameOf(event);
+    return (name.length * LETTER_WIDTH > room && this.trace.topicOf(event)) || name;
   }
 
   /** @param {number} event @param {number} top @param {string} colour */
@@ -84,10 +110,13 @@ class Painter {
     pen.globalAlpha = matches === false ? FADED : 1;
     if (trace.work.has(event)) {
       this.fill(colour, x, top + 2, width > 3 ? width - 1 : Math.max(width, 0.5), height);
-      if (width > 30) this.write(INK_ON_WORK, trace.nameOf(event), x + 3, middle, width - 6);
+      if (width > 44) this.write(INK_ON_WORK, this.labelOf(event, width), x + 3, middle, width - 6);
     } else if (width >= 2) {
-      this.paintDots(x, width, top + height - 1);
-      if (width > 60) this.write(this.muted, trace.nameOf(event), x + 3, middle - 2, width - 6);
+      const isStuck = trace.isStuck(event);
+      const ink = isStuck ? this.colour("fault") : this.muted;
+      const name = (isStuck ? "for ever: " : "") + this.labelOf(event, width);
+      this.paintDots(ink, x, width, top + height - 1);
+      if (width > 60) this.write(ink, name, x + 3, middle - 2, width - 6);
       if (width > 6) this.heldWaits.push(event);
     } else if (matches) {
       this.fill(this.ink, x - 1, top + 2, 2, height);
@@ -96,10 +125,10 @@ class Painter {
       this.fill(this.ink, x, top + 2 + height, width, 3);
   }
 
-  /** @param {number} x @param {number} width @param {number} y */
-  paintDots(x, width, y) {
+  /** @param {string} colour @param {number} x @param {number} width @param {number} y */
+  paintDots(colour, x, width, y) {
     this.pen.setLineDash([2, 2]);
-    this.stroke(this.muted, 1.5, [
+    this.stroke(colour, 1.5, [
       [x, y],
       [x + width, y],
     ]);
@@ -224,7 +253,8 @@ class Painter {
     if (startsCore) this.fill(this.muted, 0, view.topOf(index), view.width, 1);
     if (startsCore || index === view.laneAt(RULER + view.laneHeight / 2))
       this.write(this.ink, lanes[index].core, 12, middle);
-    this.write(this.ink, lanes[index].pipe, GUTTER - 42, middle);
+    this.write(this.ink, lanes[index].pipe, GUTTER - 102, middle);
+    this.write(this.muted, JOB_OF_PIPE[lanes[index].pipe], GUTTER - 62, middle);
   }
 
   paintRuler() {

@@ -26,11 +26,13 @@ class Coverage {
   /** @param {EventColumns} events @param {(event: number) => boolean} isChosen */
   constructor(events, isChosen) {
     const count = events.start.length;
-    this.events = events;
     this.cyclesBefore = new Float64Array(count + 1);
     this.countBefore = new Int32Array(count + 1);
+    this.endBefore = new Float64Array(count + 1);
     for (let i = 0; i < count; i++) {
       const chosen = isChosen(i);
+      const lasts = chosen && events.busy[i] > 0;
+      this.endBefore[i + 1] = lasts ? events.start[i] + events.busy[i] : this.endBefore[i];
       this.cyclesBefore[i + 1] = this.cyclesBefore[i] + (chosen ? events.busy[i] : 0);
       this.countBefore[i + 1] = this.countBefore[i] + (chosen ? 1 : 0);
     }
@@ -48,9 +50,8 @@ class Coverage {
   /** @param {Lane} lane @param {number} next the lane's first event that starts after `time`
    * @param {number} time */
   cyclesUpTo(lane, next, time) {
-    if (next === lane.first || !this.has(next - 1)) return this.cyclesBefore[next];
-    const { start, busy } = this.events;
-    return this.cyclesBefore[next - 1] + Math.min(time - start[next - 1], busy[next - 1]);
+    const hasBegun = this.cyclesBefore[next] > this.cyclesBefore[lane.first];
+    return this.cyclesBefore[next] - (hasBegun ? Math.max(0, this.endBefore[next] - time) : 0);
   }
 }
 
@@ -73,6 +74,12 @@ class Trace {
     this.waits = new Coverage(events, (i) => roles[events.operation[i]] === "wait");
     this.critical = new Coverage(events, (i) => (events.marks[i] & ON_CRITICAL_PATH) !== 0);
     this.sourceLines = data.sources.map((source) => source.text.split(/\r?\n/));
+    // A vector function goes by the user's function and line, not by the compiler's name for it.
+    this.subjects = [...data.subjects];
+    for (const { subject, location } of data.vector_functions) {
+      const at = data.locations[location];
+      if (at?.function) this.subjects[subject] = `${at.function}:${at.line}`;
+    }
   }
 
   /** The first event of the lane that starts after `time`, or the lane's end.
@@ -93,8 +100,13 @@ class Trace {
   }
 
   /** @param {number} event */
+  isStuck(event) {
+    return (this.events.marks[event] & NEVER_FINISHED) !== 0;
+  }
+
+  /** @param {number} event */
   endOf(event) {
-    if (this.events.marks[event] & NEVER_FINISHED) return this.data.window.end;
+    if (this.isStuck(event)) return this.data.window.end;
     return this.events.start[event] + this.events.busy[event];
   }
 
@@ -103,13 +115,17 @@ class Trace {
     return this.data.operations[this.events.operation[event]];
   }
 
-  /** Such as "wait_flag a_loaded" or "copy_gm2ub x → x_tile". @param {number} event */
-  nameOf(event) {
+  /** Its flag, function or buffers. @param {number} event */
+  topicOf(event) {
     const buffers = [this.events.src[event], this.events.dst[event]]
       .map((index) => this.data.buffers[index].name)
       .filter(Boolean);
-    const about = this.data.subjects[this.events.subject[event]] || buffers.join(" → ");
-    return `${this.operationOf(event).name} ${about}`.trim();
+    return this.subjects[this.events.subject[event]] || buffers.join(" → ");
+  }
+
+  /** Such as "wait_flag a_loaded" or "copy_gm2ub x → x_tile". @param {number} event */
+  nameOf(event) {
+    return `${this.operationOf(event).name} ${this.topicOf(event)}`.trim();
   }
 
   /** A location's line, then those of its callers. @param {number} location */
@@ -142,7 +158,7 @@ class Trace {
     const wanted = words.toLowerCase();
     const holds = (/** @type {string} */ text) => text.toLowerCase().includes(wanted);
     const operations = this.data.operations.map(({ name }) => holds(name));
-    const subjects = this.data.subjects.map(holds);
+    const subjects = this.subjects.map(holds);
     const buffers = this.data.buffers.map(({ name }) => holds(name));
     const lines = this.data.locations.map((_, index) => holds(this.stackOf(index)[0].text));
     const { operation, subject, src, dst, location } = this.events;

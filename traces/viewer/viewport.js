@@ -1,7 +1,7 @@
 // The part of the run and of the lanes that the canvas shows, and how it maps to pixels.
 "use strict";
 
-const GUTTER = 108;
+const GUTTER = 168;
 const RULER = 20;
 const SHORTEST_SPAN = 20;
 
@@ -79,11 +79,12 @@ class Viewport {
     this.scroll = Math.max(0, Math.min(this.scroll + down, hidden));
   }
 
-  /** Unless the lane can be seen, puts its core at the top. @param {number} lane */
+  /** Unless the lane can be seen, puts its cluster at the top. @param {number} lane */
   scrollTo(lane) {
     if (this.topOf(lane) >= RULER && this.topOf(lane + 1) <= this.height) return;
     const { lanes } = this.trace.data;
-    this.pan(0, this.topOf(lanes.findIndex(({ core }) => core === lanes[lane].core)) - RULER);
+    const first = lanes.findIndex(({ cluster }) => cluster === lanes[lane].cluster);
+    this.pan(0, this.topOf(first) - RULER);
     this.pan(0, Math.max(0, this.topOf(lane + 1) - this.height));
   }
 

@@ -9,7 +9,7 @@ namespace tlasim::traces {
 namespace {
 
 struct LineCosts {
-  int64_t count = 0, stall = 0, bytes = 0, critical = 0, inclusive = 0;
+  int64_t count = 0, stall = 0, bytes = 0, critical = 0;
   std::array<int64_t, isa::kPipeCount> busy{};
   std::optional<isa::Pipe> pipe;
 
@@ -91,7 +91,7 @@ Json describePath(const Timeline &timeline, std::span<const PathSegment> path) {
 
 Json describeLines(const Timeline &timeline, std::span<const PathSegment> path) {
   std::vector<LineCosts> costs = costsByLocation(timeline, path);
-  std::map<Line, LineCosts> lines;
+  std::map<Line, LineCosts> lines, withCallees;
   for (int64_t location = 0; location < std::ssize(timeline.trace.locations); ++location) {
     const LineCosts &own = costs[location + 1];
     if (own.count == 0 && own.busy == LineCosts().busy)
@@ -100,18 +100,20 @@ Json describeLines(const Timeline &timeline, std::span<const PathSegment> path) 
     std::vector<Line> stack;
     for (int64_t at = location; at >= 0; at = timeline.trace.locations[at].caller)
       if (Line line = timeline.lineOf(at); std::ranges::count(stack, line) == 0)
-        lines[stack.emplace_back(line)].inclusive += own.critical;
+        withCallees[stack.emplace_back(line)].add(own);
   }
   Json list = Json::array();
-  for (const auto &[line, cost] : lines)
+  for (const auto &[line, inclusive] : withCallees) {
+    const LineCosts &cost = lines[line];
     list.push_back(
-        timeline.describe(line, {{"pipe", nameOf(mainPipeOf(cost))},
+        timeline.describe(line, {{"pipe", nameOf(mainPipeOf(inclusive))},
                                  {"count", cost.count},
                                  {"busy_cycles", std::reduce(cost.busy.begin(), cost.busy.end())},
                                  {"stall_cycles", cost.stall},
                                  {"bytes", cost.bytes},
                                  {"critical_cycles", cost.critical},
-                                 {"inclusive_critical_cycles", cost.inclusive}}));
+                                 {"inclusive_critical_cycles", inclusive.critical}}));
+  }
   return list;
 }
 

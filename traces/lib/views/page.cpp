@@ -125,6 +125,7 @@ private:
     size_t first = 0;
     for (const Lane &lane : lanes) {
       list.push_back({{"core", trace.cores[lane.core].name},
+                      {"cluster", trace.cores[lane.core].cluster},
                       {"kind", nameOf(trace.cores[lane.core].kind())},
                       {"pipe", nameOf(lane.pipe)},
                       {"first", first},
