@@ -50,3 +50,16 @@ function(tlasim_test name)
   target_compile_definitions(test_${name} PRIVATE TLASIM_TESTS_DIR="${CMAKE_SOURCE_DIR}/tests")
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
+
+# Writes files under `folder` into `output` as {"path", "text"} initialisers, so that commands need
+# no data folder.
+function(tlasim_embed target output folder)
+  file(GLOB_RECURSE paths CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*)
+  foreach(path IN LISTS paths)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${path})
+    file(READ ${folder}/${path} text)
+    string(APPEND content "{\"${path}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${output} CONTENT "@content@" @ONLY)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
