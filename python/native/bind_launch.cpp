@@ -96,7 +96,8 @@ runtime::Result launch(const isa::Kernel &kernel,
                        py::handle blockCount, py::handle dynamicUbBytes, const models::Chip *given,
                        bool timingOnly, bool check, bool strict, py::handle threads,
                        const std::optional<std::filesystem::path> &captureFolder,
-                       std::string_view l2, runtime::KeptL2 *kept) {
+                       std::string_view l2, runtime::KeptL2 *kept, bool unusedSync,
+                       uint64_t jitter) {
   runtime::Launch launch{{},
                          integerNamed<int64_t>("the block count", blockCount),
                          integerNamed<int64_t>("the dynamic UB size", dynamicUbBytes)};
@@ -112,7 +113,9 @@ runtime::Result launch(const isa::Kernel &kernel,
                        .check = check,
                        .threads = integerNamed<int>("threads", threads),
                        .interrupted = [&] { return signals.raised(); },
-                       .keepRecording = true};
+                       .keepRecording = true,
+                       .unusedSync = unusedSync,
+                       .jitter = jitter};
   runtime::Result result;
   signals.runWithoutGil([&] {
     if (captureFolder)
@@ -249,7 +252,7 @@ void bindLaunch(py::module_ &module) {
   module.def("launch", launch, "kernel"_a, "arguments"_a, py::kw_only(), "block_num"_a = 1,
              "dynamic_ub_bytes"_a = 0, "chip"_a = py::none(), "timing_only"_a = false,
              "check"_a = true, "strict"_a = false, "threads"_a = 0, "capture_dir"_a = py::none(),
-             "l2"_a = "cold", "kept_l2"_a = py::none());
+             "l2"_a = "cold", "kept_l2"_a = py::none(), "unused_sync"_a = false, "jitter"_a = 0);
   module.def("format_tensor_print", formatTensorPrint, "values"_a, py::kw_only(), "shape"_a,
              "dtype"_a = "f32", "call"_a = py::none(), "block"_a = py::none(),
              "position"_a = py::none(), "subblock"_a = py::none());

@@ -24,6 +24,8 @@ class Settings(NamedTuple):
     capture: str | None
     l2: str
     set: tuple[str, ...]
+    unused_sync: bool
+    jitter: int
 
     def chip_for(self, arch: str = "3510") -> _native.Chip:
         """The chip, or else the default one for `arch`, with the values of `set`."""
@@ -71,6 +73,12 @@ def _threads(name: str, value: object) -> int:
     return value
 
 
+def _seed(name: str, value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, int) or not 0 <= value < 2**63:
+        raise TlaOptionError(f"{name} must be a seed from 1, or 0 for no delays, not {value!r}")
+    return value
+
+
 def _l2(name: str, value: object) -> str:
     if not isinstance(value, str) or value not in _L2_STATES:
         raise TlaOptionError(f"{name} must be one of {', '.join(_L2_STATES)}, not {value!r}")
@@ -92,6 +100,8 @@ _CHECKS = {
     "capture": _path,
     "l2": _l2,
     "set": _values,
+    "unused_sync": _switch,
+    "jitter": _seed,
 }
 
 
@@ -100,8 +110,8 @@ def _from_environment(option: str) -> Any:
     if _CHECKS[option] is _switch:
         return environment_switch(variable, default=option == "check")
     text = os.environ.get(variable, "")
-    if option == "threads":
-        return _threads(variable, int(text) if text.isdecimal() else text or 0)
+    if option in ("threads", "jitter"):
+        return _CHECKS[option](variable, int(text) if text.isdecimal() else text or 0)
     if option == "l2":
         return _l2(variable, text or "cold")
     if option == "set":
@@ -151,6 +161,8 @@ def options(**values: object) -> contextlib.AbstractContextManager[None]:
     - `timing_only`: predict the time and leave the tensors as they are.
     - `check`: look for races and other faults; on by default.
     - `strict`: make every finding an error.
+    - `unused_sync`: with `check`, also report flags, mutexes and barriers that order nothing.
+    - `jitter`: the seed of random delays before instructions; 0, the default, is none.
     - `threads`: host threads for data work; 0, the default, is one per core.
     - `capture`: a folder that receives each launch, for `tla-sim` to replay.
     """

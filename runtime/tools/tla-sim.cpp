@@ -102,6 +102,17 @@ ExitStatus simulate(const std::string &kernelFile, const po::variables_map &give
   sim::Options options{.timingOnly = given.contains("timing-only"),
                        .check = !given.contains("no-check"),
                        .threads = flag<int>(given, "threads").value_or(0)};
+  options.unusedSync = given.contains("unused-sync");
+  if (options.unusedSync && !options.check)
+    throw InputError("--unused-sync needs the checks that --no-check turns off");
+  int64_t jitter = flag<int64_t>(given, "jitter").value_or(0);
+  if (jitter < 0)
+    throw InputError("--jitter takes a seed from 1, or 0 for no delays; got {}", jitter);
+  options.jitter = jitter;
+  if (std::optional<std::string> accesses = flag<std::string>(given, "accesses")) {
+    checkOutputPath("--accesses", *accesses, {kernelFile, flags.caseFile.value_or("")});
+    options.accesses = *accesses;
+  }
   options.trace = trace.value_or("");
   options.interrupted = [] { return heldSignal != 0; };
   std::unique_ptr<runtime::Device> device = runtime::makeSimulator(inputs.chip, options);
@@ -109,7 +120,7 @@ ExitStatus simulate(const std::string &kernelFile, const po::variables_map &give
 
   runtime::Result result = [&] {
     std::optional<HoldSignals> held;
-    if (trace)
+    if (trace || !options.accesses.empty())
       held.emplace();
     return device->run(kernel, inputs.launch);
   }();
@@ -157,9 +168,12 @@ int main(int argc, char **argv) {
     add("l2", text("cold|warm|keep"), "what L2 holds at the start; default: the case's, or cold");
     add("out", text("out.h5"), "write the tensors as the kernel left them");
     add("trace", text("trace.h5"), "record every instruction, for tla-view");
+    add("accesses", text("FILE"), "list each instruction with its bytes, as lines of JSON");
     add("timing-only", "give the same cycles, but compute no values");
     add("no-check", "look only for faults that stop the run");
     add("strict", "make warnings errors");
+    add("unused-sync", "also report flags, mutexes and barriers that order nothing");
+    add("jitter", po::value<int64_t>()->value_name("SEED"), "delay instructions at random");
     add("threads", po::value<int>()->value_name("N"), "host threads; default: one per core");
     add("json", "report as JSON");
     return command.run(argc, argv, simulate);

@@ -34,6 +34,7 @@ import softmax  # noqa: E402
 # OpenBLAS's threads spin for about this long after a product, and would slow what comes next.
 SETTLE_SECONDS = 0.2
 MEMORY_TARGET_MB = 300
+CHECKING_TARGETS = {"matmul": 1.25, "softmax": 2, "attention": 2}
 
 
 def matmul_problem(tiny):
@@ -101,6 +102,8 @@ def compare_launches(make_problem, target, variants, name, settings):
                 problem.check(expected)
     for label, times in ours.items():
         report(name + label, times, theirs, target)
+    if name in CHECKING_TARGETS:
+        report(name + " / no check", ours[""], ours[" --no-check"], CHECKING_TARGETS[name])
 
 
 def compare_process(name, command, target, settings):
@@ -210,6 +213,24 @@ def trace_memory(name, settings):
     print(f"{name:<24}{'; '.join(cells)}")
 
 
+def kib_to_check(k):
+    problem = matmul.prepare(64, 64, k, tile_m=16, tile_n=16, tile_k=16, l0_k=16, blocks=2)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = peak_kib()
+    with tlasim.options(timing_only=True):
+        problem.launch()
+    return peak_kib() - before
+
+
+def check_memory(name, settings):
+    cells = []
+    for k in (160, 1600) if settings.tiny else (16_000, 160_000):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+            kib = fresh.submit(kib_to_check, k).result()
+        cells.append(f"{kib / 1024:.1f} MiB more for {k} iterations")
+    print(f"{name:<24}{'; '.join(cells)}")
+
+
 CHECKS_ON_AND_OFF = {"": {"check": True}, " --no-check": {"check": False}}
 TIMING_ONLY = {" --no-check": {"check": False, "timing_only": True}}
 ROWS = {
@@ -221,6 +242,7 @@ ROWS = {
     "process": process,
     "compile": compile_time,
     "memory": memory,
+    "check-memory": check_memory,
     "trace": trace,
     "trace-memory": trace_memory,
 }

@@ -1,3 +1,4 @@
+#include "isa/pipe_order.h"
 #include "lowering/lowering.h"
 
 namespace tlasim::compiler {
@@ -5,9 +6,6 @@ namespace tlasim::compiler {
 using isa::Opcode;
 
 namespace {
-
-/// Below this many whole fractals of C, the next mmad may overtake this one.
-constexpr int64_t kSelfOrderingFractals = 10;
 
 template <class Op> void lowerMmad(Lowering &to, Op op, Opcode opcode, const Indices &modes) {
   Tensor lhs = to.tensorOf(op.getLhs());
@@ -28,9 +26,9 @@ template <class Op> void lowerMmad(Lowering &to, Op op, Opcode opcode, const Ind
   llvm::append_range(operands, modes);
   to.emit(opcode, operands);
   Index fractals = (m / isa::kFractalRows) * (n / isa::kFractalRows);
-  to.emitIf(
-      to.emit(Opcode::Cmp, {isa::DType::i64, isa::Comparison::lt, fractals, kSelfOrderingFractals}),
-      [&] { to.emit(Opcode::PipeBarrier, {isa::Pipe::M}); });
+  to.emitIf(to.emit(Opcode::Cmp,
+                    {isa::DType::i64, isa::Comparison::lt, fractals, isa::kSelfOrderingFractals}),
+            [&] { to.emit(Opcode::PipeBarrier, {isa::Pipe::M}); });
 }
 
 } // namespace

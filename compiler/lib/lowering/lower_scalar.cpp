@@ -69,6 +69,8 @@ void lowerPrintTensor(Lowering &to, tla::PrintTensorOp op) {
   Index rank = std::ssize(shape);
   shape.resize(2, 1);
   Index count = op.getLength() ? to.valueOf(op.getLength()) : shape[0] * shape[1];
+  // The vendor's dump starts by draining all pipes, and its users rely on that.
+  to.emit(Opcode::PipeBarrier, {isa::Pipe::ALL});
   to.emit(Opcode::PrintTensor, {tensor.dtype, tensor.memory, tensor.address(), count, rank,
                                 shape[0], shape[1], to.tables.numberOf(op)});
 }

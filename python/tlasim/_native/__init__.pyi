@@ -249,6 +249,8 @@ def launch(
     capture_dir: str | PathLike[str] | None = None,
     l2: str = "cold",
     kept_l2: KeptL2 | None = None,
+    unused_sync: bool = False,
+    jitter: int = 0,
 ) -> Result:
     """Runs the kernel without the GIL; Ctrl-C raises KeyboardInterrupt. It prints nothing.
 

@@ -176,6 +176,8 @@ class CompiledKernel:
             capture_dir=options.capture,
             l2=options.l2,
             kept_l2=kept_l2.current(),
+            unused_sync=options.unused_sync,
+            jitter=options.jitter,
         )
         timeline.record(self.entrypoint, blocks, options.l2, run)
         return run

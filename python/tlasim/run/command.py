@@ -19,7 +19,7 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: error: {message}\n{self.format_usage()}")
 
 
-def _thread_count(text: str) -> int:
+def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number from 1, got '{text}'")
     return int(text)
@@ -41,7 +41,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--timing-only", action="store_true", help="predict time without computing values")
     add("--no-check", action="store_true", help="do not look for races and other faults")
     add("--strict", action="store_true", help="treat warnings as errors")
-    add("--threads", metavar="N", type=_thread_count, help="host threads that compute values")
+    add("--unused-sync", action="store_true", help="report flags and barriers that order nothing")
+    add("--jitter", metavar="SEED", type=_positive, help="delay instructions at random")
+    add("--threads", metavar="N", type=_positive, help="host threads that compute values")
     add("--version", action="store_true", help="show the version")
     add("-m", dest="is_module", action="store_true", help="run a module, as python -m does")
     add("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
@@ -99,6 +101,12 @@ def _environment(given: argparse.Namespace) -> dict[str, str]:
         environment["TLASIM_CHECK"] = "0"
     if given.strict:
         environment["TLASIM_STRICT"] = "1"
+    if given.unused_sync:
+        if given.no_check:
+            raise ValueError("--unused-sync needs the checks that --no-check turns off")
+        environment["TLASIM_UNUSED_SYNC"] = "1"
+    if given.jitter:
+        environment["TLASIM_JITTER"] = str(given.jitter)
     if given.threads:
         environment["TLASIM_THREADS"] = str(given.threads)
     inherited = environment.get("PYTHONPATH")

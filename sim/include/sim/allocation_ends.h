@@ -19,13 +19,16 @@ struct AllocationEnds {
     return isOwned ? &allocations[owner] : nullptr;
   }
 
+  int64_t endOf(const isa::Allocation &allocation) const {
+    return allocation.address + (allocation.sizedAtLaunch ? dynamicUbBytes : allocation.bytes);
+  }
+
   /// The bytes from this address to the end of its allocation, which may be none or endless.
   int64_t roomAfter(isa::Memory memory, isa::Address address) const {
     const isa::Allocation *owner = ownerOf(memory, address);
     if (owner == nullptr)
       return std::numeric_limits<int64_t>::max();
-    int64_t end = owner->address + (owner->sizedAtLaunch ? dynamicUbBytes : owner->bytes);
-    return std::max<int64_t>(end - address.offset(), 0);
+    return std::max<int64_t>(endOf(*owner) - address.offset(), 0);
   }
 };
 

@@ -53,6 +53,12 @@ struct Options {
   std::filesystem::path trace;
   /// Keep what saveTrace needs.
   bool keepRecording = false;
+  /// With `check`, also report the flags, mutexes and barriers that order nothing.
+  bool unusedSync = false;
+  /// Unless zero, the seed of random delays before instructions.
+  uint64_t jitter = 0;
+  /// Unless empty, where to list each instruction with the bytes that it touches.
+  std::filesystem::path accesses;
 };
 
 struct Interrupted : std::exception {};

@@ -32,6 +32,10 @@ struct VectorCall {
   std::vector<BankCollision> collisions;
   /// Every access lies inside its memory or tensor.
   Footprint footprint;
+  /// If checked: of the accesses that over-read, the bytes that it uses, within their allocation.
+  Footprint usedLoads;
+  /// If checked and already run: the written bytes that may differ from what they were.
+  std::optional<Footprint> changes;
   /// What its `print` instructions gave: the index of the text, then the values.
   std::vector<std::vector<int64_t>> prints;
   /// Whether a value read from memory may have decided an address or a branch.

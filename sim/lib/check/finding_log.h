@@ -33,6 +33,7 @@ public:
   traces::Finding *reportFault(const Identity &identity);
   /// Whether report() has been called for it.
   bool hasSeen(const Identity &identity) const { return entries.contains(identity); }
+  bool silences(isa::LocationId line, traces::FindingKind kind) const;
 
   /// A line with its text and callers. `role` says what it does, such as "writes it".
   traces::FindingLocation locate(isa::LocationId line, std::string role) const;
@@ -45,7 +46,6 @@ public:
 
 private:
   traces::Finding *count(const Identity &identity, bool canBeSilenced);
-  bool silences(isa::LocationId line, traces::FindingKind kind) const;
 
   const isa::Kernel &kernel;
   /// Null for a silenced one.

@@ -1,7 +1,8 @@
 #include "chip/address_check.h"
 
+#include "chip/address_fault.h"
+#include "sim/allocation_ends.h"
 #include "sim/core_memory.h"
-#include "sim/fault.h"
 
 #include <fmt/core.h>
 
@@ -68,8 +69,15 @@ std::string describe(const Access &access) {
                      first, first + access.box.extent() - 1);
 }
 
-[[noreturn]] void fail(const Access &access, const std::string &message) {
-  throw Fault(traces::FindingKind::out_of_bounds, message, access.location);
+/// `base` is where the buffer starts.
+[[noreturn]] void fail(const Access &access, const std::string &message, std::string fix,
+                       std::string buffer = {}, int64_t base = 0) {
+  AddressFault fault(traces::FindingKind::out_of_bounds, message, access.location);
+  fault.fix = std::move(fix);
+  fault.buffer = std::move(buffer);
+  fault.firstByte = access.box.start.offset() - base;
+  fault.endByte = fault.firstByte + access.box.extent();
+  throw std::move(fault);
 }
 
 } // namespace
@@ -84,26 +92,37 @@ void AddressCheck::checkBounds(const Access &access) const {
 void AddressCheck::checkTensor(const Access &access) const {
   int64_t owner = access.box.start.owner();
   if (owner < 0 || owner >= std::ssize(kernel.arguments) || !kernel.arguments[owner].isTensor)
-    fail(access, fmt::format("the global address {:#x} belongs to no tensor of the launch",
-                             static_cast<uint64_t>(access.box.start.bits())));
+    fail(access,
+         fmt::format("the global address {:#x} belongs to no tensor of the launch",
+                     static_cast<uint64_t>(access.box.start.bits())),
+         "take the address from a tensor argument");
   const isa::Argument &declared = kernel.arguments[owner];
   const ArgumentValue &value = launch.arguments[owner];
   if (!liesWithin(access.box, std::ssize(value.data)))
-    fail(access, fmt::format("{} of tensor '{}', which has {} bytes", describe(access),
-                             declared.name, value.data.size()));
+    fail(access,
+         fmt::format("{} of tensor '{}', which has {} bytes", describe(access), declared.name,
+                     value.data.size()),
+         "check the offset, and cut the tile or guard the access at the tensor's edge",
+         declared.name);
   if (access.kind != AccessKind::Read && (declared.readOnly || value.writeProtected))
     fail(access,
-         fmt::format("{} of tensor '{}', which is read-only", describe(access), declared.name));
+         fmt::format("{} of tensor '{}', which is read-only", describe(access), declared.name),
+         "pass a tensor that may be written", declared.name);
 }
 
 void AddressCheck::checkOnChip(const Access &access) const {
   const Box &box = access.box;
   int64_t capacity = chip.capacity(box.memory);
   int64_t slack = access.overReads && access.kind == AccessKind::Read ? kOverReadSlack : 0;
-  if (!liesWithin(box, capacity + slack) || box.start.offset() >= capacity)
-    fail(access,
-         fmt::format("{} of {}{}, but {} has {} bytes", describe(access), nameOf(box.memory),
-                     through(box.memory, box.start), nameOf(box.memory), capacity));
+  if (liesWithin(box, capacity + slack) && box.start.offset() < capacity)
+    return;
+  const isa::Allocation *owner = AllocationEnds{kernel.allocations}.ownerOf(box.memory, box.start);
+  fail(access,
+       fmt::format("{} of {}{}, but {} has {} bytes", describe(access), nameOf(box.memory),
+                   through(box.memory, box.start), nameOf(box.memory), capacity),
+       "use a smaller tile or offset",
+       owner != nullptr ? owner->name : std::string(nameOf(box.memory)),
+       owner != nullptr ? owner->address : 0);
 }
 
 void AddressCheck::checkAlignment(const isa::Command &command) const {
@@ -113,11 +132,14 @@ void AddressCheck::checkAlignment(const isa::Command &command) const {
     int64_t alignment = alignmentOf(memories[i], i == 0);
     if (memories[i] == Memory::gm || (address.offset() & (alignment - 1)) == 0)
       continue;
-    throw Fault(traces::FindingKind::misaligned,
-                fmt::format("{} {} from byte {} of {}{}, but must start at a multiple of {}",
-                            isa::infoOf(command.opcode).mnemonic, i == 0 ? "writes" : "reads",
-                            address.offset(), nameOf(memories[i]), through(memories[i], address),
-                            alignment));
+    AddressFault fault(traces::FindingKind::misaligned,
+                       fmt::format("{} {} from byte {} of {}{}, but must start at a multiple of {}",
+                                   isa::infoOf(command.opcode).mnemonic,
+                                   i == 0 ? "writes" : "reads", address.offset(),
+                                   nameOf(memories[i]), through(memories[i], address), alignment));
+    fault.fix = fmt::format(
+        "round the tile's offset, and the alignment of its allocation, up to {} bytes", alignment);
+    throw std::move(fault);
   }
 }
 

@@ -19,10 +19,12 @@ void spreadMarks(const Task &task, CoreShadow &shadow) {
     spread(task.command, task.location, task.value, *task.memory);
 }
 
-void run(const Task &task) {
+void doWork(const Task &task) {
   if (CoreShadow *shadow = task.memory->shadow) {
-    if (task.startsBlock)
+    if (task.standIn == Task::StandIn::BlockStart)
       return shadow->startBlock();
+    if (task.standIn == Task::StandIn::Skipped)
+      return shadow->defineAll();
     spreadMarks(task, *shadow);
   }
   if (task.call) {
@@ -33,6 +35,17 @@ void run(const Task &task) {
   } else {
     execute(task.command, *task.memory);
   }
+}
+
+void run(const Task &task) {
+  std::vector<std::vector<std::byte>> before;
+  before.reserve(task.watches.size());
+  for (const WriteWatch &watch : task.watches)
+    before.push_back(watch.read());
+  doWork(task);
+  for (size_t i = 0; i < before.size(); ++i)
+    if (task.watches[i].read() != before[i])
+      *task.watches[i].changes = true;
 }
 
 } // namespace

@@ -3,6 +3,7 @@
 #include "chip/access_index.h"
 #include "chip/operation.h"
 #include "chip/poller.h"
+#include "chip/write_watch.h"
 #include "sim/vector_unit.h"
 
 #include <atomic>
@@ -14,18 +15,21 @@ namespace tlasim::sim {
 
 /// The data work of one instruction.
 struct Task {
+  /// What it marks if it has no work.
+  enum class StandIn : uint8_t { None, BlockStart, Skipped };
+
   const CoreMemory *memory = nullptr;
   /// Null unless it is a vector function.
   std::shared_ptr<const VectorCall> call;
   /// Simulated, as a rough measure of the host's time.
   int64_t cycles = 0;
   isa::Command command;
+  std::vector<WriteWatch> watches;
 
   // What a memory with a shadow needs.
   isa::LocationId location = isa::kNoLocation;
   Mark value = kDefined;
-  /// It stands for no instruction.
-  bool startsBlock = false;
+  StandIn standIn = StandIn::None;
   Occasion occasion;
 
   static Task of(const Operation &operation, int64_t cycles = 0,
@@ -49,6 +53,7 @@ public:
 
   TaskId nextId(uint32_t queue) const;
   void add(uint32_t queue, Task task, std::span<const TaskId> earlier);
+  Task &lastOf(uint32_t queue) { return queues[queue].entries.back().task; }
   /// Of the tasks that have not run. Not to be asked between start() and finish().
   int64_t pendingCycles() const { return cyclesLeft; }
 

@@ -30,9 +30,8 @@ Cluster::Cluster(const sc_core::sc_module_name &name, std::span<const CoreId> us
 
 Chip::Chip(const sc_core::sc_module_name &name, Session &session, Run &run)
     : Process(name, session, kRanks - 1), run(run), globalMemory("gm", run),
-      crossFlags(run.chip, run.launch.blockCount,
-                 run.launch.blockCount * (run.placement.usesCube ? kVectorCoresPerCluster : 1)),
-      seats(run.placement.seats), coldStartNs(startsCold(run) ? run.chip.coldStartNs : 0) {
+      crossFlags(run.chip, run.crossWiring), seats(run.placement.seats),
+      coldStartNs(startsCold(run) ? run.chip.coldStartNs : 0) {
   std::vector<std::vector<CoreId>> used(run.placement.clusters);
   for (int seat = 0; seat < run.placement.seats; ++seat)
     for (CoreId id : run.placement.coresOf(seat))

@@ -1,5 +1,7 @@
 #include "chip/core.h"
 
+#include "chip/address_fault.h"
+
 namespace tlasim::sim {
 
 Core::Core(const sc_core::sc_module_name &name, CoreId id, Run &run, SharedParts shared)
@@ -18,7 +20,7 @@ void Core::startBlock(int64_t number, Cycle time) {
   if (run.definedness) {
     run.definedness->scalarEscapesOf(id).occasion = {id, isa::Pipe::S,
                                                      static_cast<int32_t>(number)};
-    run.data.submit(id, {.startsBlock = true}, {});
+    run.data.submit(id, {.standIn = Task::StandIn::BlockStart}, {});
   }
   scalar.start(std::make_unique<InterpretedSource>(run.programOf(id).code, block, run.poll), time);
 }
@@ -40,6 +42,12 @@ void Core::report(const Fault &fault, isa::LocationId location, const Occasion &
   if (finding == nullptr)
     return;
   finding->message = fault.what();
+  if (const auto *address = dynamic_cast<const AddressFault *>(&fault)) {
+    finding->fix = address->fix;
+    finding->buffer = address->buffer;
+    finding->firstByte = address->firstByte;
+    finding->endByte = address->endByte;
+  }
   finding->locations.push_back(run.findings.locate(line, "", occasion));
   if (occasion.pipe == isa::Pipe::V && line != location)
     finding->locations.push_back(run.findings.locate(location, "in this vector function"));

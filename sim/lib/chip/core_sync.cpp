@@ -30,7 +30,7 @@ void CoreSync::dispatch(Operation &operation) {
   case Opcode::CrossSet:
   case Opcode::CrossWait: {
     auto cross = command.as<op::CrossSet>();
-    return CrossFlags::check(core.id, cross.mode, cross.id);
+    return CrossWiring::check(core.id, cross.mode, cross.id);
   }
   case Opcode::Lock:
   case Opcode::Unlock: {
@@ -52,13 +52,13 @@ std::optional<Cycle> CoreSync::pass(const Operation &operation, Pipe &pipe, Cycl
   Cycle finished = std::max(ready, pipe.finishedAt());
   switch (command.opcode) {
   case Opcode::SetFlag: {
-    auto set = command.as<op::SetFlag>();
-    flag(set.pipe, set.to, set.id).send(finished + latency.flagCycles, pipe.now());
+    Signal &bit = flags[flagIndexOf(command)];
+    bit.send(finished + latency.flagCycles, pipe.now());
+    bit.lastSet = {operation.location, operation.occasion};
     return ready;
   }
   case Opcode::WaitFlag: {
-    auto wait = command.as<op::WaitFlag>();
-    Signal &bit = flag(wait.from, wait.pipe, wait.id);
+    Signal &bit = flags[flagIndexOf(command)];
     if (!bit.await(pipe, ready))
       return std::nullopt;
     return bit.take(ready);
@@ -68,14 +68,11 @@ std::optional<Cycle> CoreSync::pass(const Operation &operation, Pipe &pipe, Cycl
   case Opcode::Unlock:
     mutexes[command.as<op::Unlock>().id].unlock(operation.pipe, finished + latency.mutexCycles);
     return ready;
-  case Opcode::CrossSet: {
-    auto set = command.as<op::CrossSet>();
-    core.shared.crossFlags.set(core.id, set.mode, set.id, finished, pipe.now());
+  case Opcode::CrossSet:
+    core.shared.crossFlags.set(operation, finished, pipe.now());
     return ready;
-  }
   case Opcode::CrossWait: {
-    auto wait = command.as<op::CrossWait>();
-    Signal &counter = core.shared.crossFlags.counter(core.id, wait.mode, wait.id);
+    Signal &counter = core.shared.crossFlags.counter(CrossCounter::awaitedBy(core.id, command));
     if (!counter.await(pipe, ready))
       return std::nullopt;
     return counter.take(ready);
@@ -84,11 +81,6 @@ std::optional<Cycle> CoreSync::pass(const Operation &operation, Pipe &pipe, Cycl
     return command.as<op::PipeBarrier>().pipe == isa::Pipe::ALL ? awaitAllPipes(pipe, finished)
                                                                 : finished;
   }
-}
-
-Signal &CoreSync::flag(isa::Pipe from, isa::Pipe to, int64_t id) {
-  return flags[(id * isa::kPipeCount + static_cast<int>(from)) * isa::kPipeCount +
-               static_cast<int>(to)];
 }
 
 std::optional<Cycle> CoreSync::awaitAllPipes(Pipe &waiter, Cycle ready) {

@@ -18,8 +18,13 @@ public:
   /// When the pipe may go on, which it reaches at `ready`. If that is not known yet, it is woken.
   std::optional<Cycle> pass(const Operation &operation, Pipe &pipe, Cycle ready);
 
+  // For an instruction that waits.
+  const Signal &flagOf(const isa::Command &wait) const { return flags.at(flagIndexOf(wait)); }
+  isa::Pipe awaitedHolder(const Operation &lock) const {
+    return mutexes[lock.command.as<isa::op::Lock>().id].awaitedHolder(lock).value_or(lock.pipe);
+  }
+
 private:
-  Signal &flag(isa::Pipe from, isa::Pipe to, int64_t id);
   std::optional<Cycle> awaitAllPipes(Pipe &waiter, Cycle ready);
 
   Core &core;

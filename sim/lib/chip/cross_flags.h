@@ -1,5 +1,6 @@
 #pragma once
 
+#include "chip/cross_wiring.h"
 #include "chip/signal.h"
 
 namespace tlasim::sim {
@@ -7,24 +8,18 @@ namespace tlasim::sim {
 /// The counters through which cores signal each other.
 class CrossFlags {
 public:
-  /// `cubeBlocks` and `vectorBlocks` say how many of each kind a mode-0 barrier waits for.
-  CrossFlags(const models::Chip &chip, int64_t cubeBlocks, int64_t vectorBlocks)
-      : chip(chip), cubeBlocks(cubeBlocks), vectorBlocks(vectorBlocks) {}
+  CrossFlags(const models::Chip &chip, const CrossWiring &wiring) : chip(chip), wiring(wiring) {}
 
-  /// Throws Fault unless this core can use the mode and id.
-  static void check(CoreId core, int64_t mode, int64_t id);
-
-  void set(CoreId core, int64_t mode, int64_t id, Cycle time, Cycle now);
-  Signal &counter(CoreId core, int64_t mode, int64_t id);
+  void set(const Operation &operation, Cycle time, Cycle now);
+  /// How often the core has set the flag, if its sets must meet those of others; else 0.
+  int64_t arrivalsOf(CoreId core, int64_t mode, int64_t id);
+  Signal &counter(const CrossCounter &which) { return counters[which.index()]; }
 
 private:
-  void setOnAllCores(CoreId core, int64_t id, Cycle time, Cycle now);
-
   const models::Chip &chip;
-  int64_t cubeBlocks, vectorBlocks;
+  CrossWiring wiring;
   SignalTable counters;
-  /// By mode, cluster or kind of core, and id.
-  std::map<std::array<int64_t, 3>, Rendezvous> meetings;
+  std::map<CrossMeeting::Key, Rendezvous> meetings;
 };
 
 } // namespace tlasim::sim

@@ -36,6 +36,8 @@ bool DataPath::isOrdered(const Box &box) const {
 void DataPath::submit(CoreId core, Task task, const Footprint &footprint) {
   if (!computesValues)
     return;
+  if (load >= kFullLoad)
+    handOver();
   task.memory = &memories.of(core);
   TaskId id = filling->nextId(core.cluster);
   found.clear();
@@ -45,8 +47,12 @@ void DataPath::submit(CoreId core, Task task, const Footprint &footprint) {
                                                   access.kind != AccessKind::Read, id, found);
   load += kTaskLoad + (task.call ? task.cycles : 0);
   filling->add(core.cluster, std::move(task), found);
-  if (load >= kFullLoad)
-    handOver();
+}
+
+void DataPath::watchLast(CoreId core, std::vector<WriteWatch> watches) {
+  requireValues();
+  load += kRecordLoad * std::ssize(watches);
+  filling->lastOf(core.cluster).watches = std::move(watches);
 }
 
 void DataPath::settle(CoreId core, const Box &toRead) {

@@ -15,6 +15,8 @@ public:
   DataPath(const Memories &memories, int clusters, int threads, bool computesValues, Poller &poll);
 
   void submit(CoreId core, Task task, const Footprint &footprint);
+  /// For the task that has just been submitted.
+  void watchLast(CoreId core, std::vector<WriteWatch> watches);
 
   /// Each of these three brings memory up to date, for the calling thread to use at once.
   void settle(CoreId core, const Box &toRead);

@@ -26,6 +26,7 @@ public:
 
   const CoreMemory &of(CoreId core) const { return cores[core.number()]; }
   void attach(CoreId core, CoreShadow &shadow) { cores[core.number()].shadow = &shadow; }
+  std::span<const std::span<std::byte>> allTensors() const { return tensors; }
   /// Whether the launch could write this tensor's bytes, through it or through an alias.
   bool mayChange(int64_t argument) const { return changeable[argument]; }
 

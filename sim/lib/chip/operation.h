@@ -16,12 +16,22 @@ struct VectorCall;
 
 constexpr int kVectorCoresPerCluster = 2;
 constexpr int kCoresPerCluster = 1 + kVectorCoresPerCluster;
+/// Of the scalar unit's data cache.
+constexpr int64_t kScalarLineBytes = 64;
 
 struct CoreId {
   int cluster = 0;
   /// 0 for the cube core, then the vector cores.
   int slot = 0;
 
+  /// The inverse of kind() and index().
+  static CoreId of(isa::FunctionKind kind, int index) {
+    if (kind == isa::FunctionKind::cube)
+      return {index, 0};
+    return {index / kVectorCoresPerCluster, 1 + index % kVectorCoresPerCluster};
+  }
+
+  bool operator==(const CoreId &) const = default;
   bool isCube() const { return slot == 0; }
   isa::FunctionKind kind() const {
     return isCube() ? isa::FunctionKind::cube : isa::FunctionKind::vector;
@@ -47,12 +57,20 @@ struct Occasion {
   uint32_t sequence = 0;
 };
 
+/// One run of a line.
+struct Happening {
+  isa::LocationId location = isa::kNoLocation;
+  Occasion occasion;
+};
+
 /// One instruction on its way from the scalar unit through a pipe.
 struct Operation {
   isa::LocationId location = isa::kNoLocation;
   /// The scalar unit's own pipe, S, also takes a barrier on ALL.
   isa::Pipe pipe{};
   bool isSync = false;
+  /// It is the barrier that follows the last instruction of a block.
+  bool endsBlock = false;
   /// Its place in the program order of its core.
   int64_t sequence = 0;
   Cycle dispatchedAt = 0;
@@ -65,6 +83,15 @@ struct Operation {
   OperandMarks marks;
   Occasion occasion;
 };
+
+/// Among the flags of a core, that of a `set_flag` or `wait_flag`.
+inline size_t flagIndexOf(const isa::Command &command) {
+  auto flag = command.as<isa::op::SetFlag>();
+  if (command.opcode == isa::Opcode::WaitFlag)
+    std::swap(flag.pipe, flag.to);
+  return (flag.id * isa::kPipeCount + static_cast<int>(flag.pipe)) * isa::kPipeCount +
+         static_cast<int>(flag.to);
+}
 
 struct Timing {
   /// When its pipe could have started it, had it not waited.

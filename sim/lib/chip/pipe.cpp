@@ -4,6 +4,8 @@
 #include "chip/core.h"
 #include "models/cost.h"
 
+#include <boost/container_hash/hash.hpp>
+
 #include <algorithm>
 
 namespace tlasim::sim {
@@ -13,6 +15,15 @@ namespace {
 /// After so many instructions a pipe lets time catch up, or an endless loop would starve all
 /// others.
 constexpr int kRunAhead = 64;
+
+/// Mostly nothing, and now and then longer than any instruction takes.
+Cycle randomDelay(uint64_t seed, const Operation &operation) {
+  size_t bits = seed;
+  boost::hash_combine(bits, operation.occasion.core.number());
+  boost::hash_combine(bits, operation.sequence);
+  bits = bits * 0x9E3779B97F4A7C15U >> 24;
+  return bits % 4 == 0 ? static_cast<Cycle>((bits >> 8) % (uint64_t{2} << (bits >> 2) % 16)) : 0;
+}
 
 } // namespace
 
@@ -24,9 +35,19 @@ Pipe::Pipe(const sc_core::sc_module_name &name, Core &core, isa::Pipe kind)
 
 void Pipe::push(const Operation &operation) {
   places.resize(depth);
-  if (count == 0 && !isActive)
-    wakeAt(std::max(freeAt, operation.dispatchedAt));
-  places[wrap(head + count++)].operation = operation;
+  Place &place = places[wrap(head + count++)];
+  place.operation = operation;
+  if (uint64_t seed = core.run.options.jitter; seed != 0)
+    place.delay = randomDelay(seed, operation);
+  if (count == 1 && !isActive)
+    wakeAt(readyAt());
+}
+
+bool Pipe::holds(const std::function<bool(const Operation &)> &test) const {
+  for (size_t i = 0; i < count; ++i)
+    if (test(places[wrap(head + i)].operation))
+      return true;
+  return false;
 }
 
 void Pipe::activate() {
@@ -42,7 +63,10 @@ void Pipe::activate() {
     try {
       timing = operation.isSync ? synchronise(operation, ready) : work(operation, ready);
     } catch (const Fault &fault) {
-      core.halt(fault, operation.location, operation.occasion);
+      core.report(fault, operation.location, operation.occasion);
+      core.run.skip(operation, fault);
+      skipsFront = true;
+      continue;
     }
     if (!timing)
       break;
@@ -59,12 +83,28 @@ std::optional<Timing> Pipe::synchronise(const Operation &operation, Cycle ready)
 }
 
 std::optional<Timing> Pipe::work(const Operation &operation, Cycle ready) {
+  if (skipsFront)
+    return skip(operation, ready);
   if (kind == isa::Pipe::V)
     return timeFunction(operation, ready);
   if (kind != isa::Pipe::S)
     return copyOrMultiply(operation, ready);
   Cycle end = now() + core.scalar.access(operation, footprint);
   return Timing{ready, now(), end, end};
+}
+
+// It still takes part in the unit flag, lest the other side wait for ever.
+std::optional<Timing> Pipe::skip(const Operation &operation, Cycle ready) {
+  footprint.clear();
+  call.reset();
+  Timing timing{ready, now(), now(), now()};
+  if (unitFlagOf(operation.command) != UnitFlag::Off) {
+    if (!core.unitFlags.await(operation.command, *this))
+      return std::nullopt;
+    core.unitFlags.start(operation.command, timing);
+  }
+  skipsFront = false;
+  return timing;
 }
 
 Timing Pipe::timeFunction(const Operation &operation, Cycle ready) {
@@ -88,7 +128,7 @@ std::optional<Timing> Pipe::copyOrMultiply(const Operation &operation, Cycle rea
       run.addresses.checkBounds(access);
     run.addresses.checkAlignment(command);
   }
-  bool usesUnitFlag = UnitFlags::isUsedBy(command);
+  bool usesUnitFlag = unitFlagOf(command) != UnitFlag::Off;
   if (usesUnitFlag && !core.unitFlags.await(command, *this))
     return std::nullopt;
 
@@ -108,6 +148,8 @@ std::optional<Timing> Pipe::copyOrMultiply(const Operation &operation, Cycle rea
 Cycle Pipe::callFunction(const Operation &operation) {
   Run &run = core.run;
   call = run.vectorUnit.plan(operation.command, operation.rest);
+  if (!call && run.hasSkipped()) // data that was not written could lead it astray
+    throw Halt();
   if (!call)
     call = run.tape.call([&] { return runNow(operation); });
   else if (operation.marks.rest != 0) // a plan's values hold for defined arguments only

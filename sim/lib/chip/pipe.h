@@ -24,16 +24,17 @@ public:
   /// The instruction that it is to start next, or null.
   const Operation *front() const { return count == 0 ? nullptr : &places[head].operation; }
   /// When that one could start, were it not to wait.
-  Cycle readyAt() const { return std::max(freeAt, front()->dispatchedAt); }
+  Cycle readyAt() const { return std::max(freeAt, front()->dispatchedAt) + places[head].delay; }
   /// When all that it has started is over.
   Cycle finishedAt() const { return finished; }
+  bool holds(const std::function<bool(const Operation &)> &test) const;
 
   /// Woken when the queue runs empty.
   WaitList drainWaiters;
 
 private:
   struct Place {
-    Cycle leftAt = 0;
+    Cycle leftAt = 0, delay = 0;
     Operation operation;
   };
 
@@ -42,6 +43,7 @@ private:
   std::optional<Timing> synchronise(const Operation &operation, Cycle ready);
   std::optional<Timing> work(const Operation &operation, Cycle ready);
   std::optional<Timing> copyOrMultiply(const Operation &operation, Cycle ready);
+  std::optional<Timing> skip(const Operation &operation, Cycle ready);
   Cycle callFunction(const Operation &operation);
   Timing timeFunction(const Operation &operation, Cycle ready);
   std::shared_ptr<const VectorCall> runNow(const Operation &operation);
@@ -52,7 +54,7 @@ private:
   isa::Pipe kind;
   size_t depth, head = 0, count = 0;
   std::vector<Place> places;
-  bool isActive = false;
+  bool isActive = false, skipsFront = false;
   Cycle freeAt = 0, finished = 0;
   CopiesInFlight inFlight;
   /// Of the front instruction, once it is due; or else that of `call`.

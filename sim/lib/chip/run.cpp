@@ -22,13 +22,13 @@ std::vector<CoreId> Placement::coresOf(int seat) const {
   if (usesCube)
     return {{seat, 0}};
   if (usesVector)
-    return {{seat / kVectorCoresPerCluster, 1 + seat % kVectorCoresPerCluster}};
+    return {CoreId::of(FunctionKind::vector, seat)};
   return {};
 }
 
 Run::Run(const isa::Kernel &kernel, const models::Chip &chip, const Launch &launch,
          const Options &options, Values values, Poller &poller)
-    : kernel(kernel), chip(chip), launch(launch), poll(std::ref(poller)),
+    : kernel(kernel), chip(chip), launch(launch), options(options), poll(std::ref(poller)),
       placement(kernel, chip, launch.blockCount), addresses(kernel, chip, launch),
       memories(kernel, chip, launch, placement.clusters, values == Values::OnCopies, poller),
       vectorUnit(
@@ -48,6 +48,27 @@ Run::Run(const isa::Kernel &kernel, const models::Chip &chip, const Launch &laun
       for (CoreId core : placement.coresOf(seat))
         memories.attach(core, definedness->of(core));
   }
+}
+
+void Run::skip(const Operation &operation, const Fault &fault) {
+  // An endless loop may hold a fault.
+  constexpr int64_t kMaxSkipped = 10000;
+  bool isOfAddress = fault.kind == traces::FindingKind::out_of_bounds ||
+                     fault.kind == traces::FindingKind::misaligned;
+  if (!options.check || !isOfAddress || operation.command.opcode == isa::Opcode::Load ||
+      ++skipped == kMaxSkipped)
+    throw Halt();
+  for (std::optional<Program> *program : {&cube, &vector})
+    if (*program && skipped == 1)
+      (*program)->steering = steeringRegisters(kernel, (*program)->code.function);
+  if (definedness)
+    data.submit(operation.occasion.core, {.standIn = Task::StandIn::Skipped}, {});
+}
+
+bool Run::mayBeMisled(CoreId core, const isa::op::Load &load) const {
+  const std::vector<bool> &steering = programOf(core).steering;
+  return hasSkipped() && (load.dst >= std::ssize(steering) || steering[load.dst]) &&
+         (load.memory != isa::Memory::gm || memories.mayChange(load.src.owner()));
 }
 
 void Run::noteSteering(const Box *source) {

@@ -2,6 +2,7 @@
 
 #include "check/finding_log.h"
 #include "chip/address_check.h"
+#include "chip/cross_wiring.h"
 #include "chip/data_path.h"
 #include "defined/definedness.h"
 #include "sim/fault.h"
@@ -25,7 +26,7 @@ struct Placement {
 /// A core's program, ready to run.
 struct Program {
   DecodedFunction code;
-  /// By register; empty unless the launch has invented data.
+  /// By register; empty unless the launch has invented data, or has skipped an instruction.
   std::vector<bool> steering;
 };
 
@@ -42,13 +43,22 @@ struct Run {
   const Program &programOf(CoreId core) const { return core.isCube() ? *cube : *vector; }
   /// Notes that data from this place, or from anywhere if null, may steer the kernel.
   void noteSteering(const Box *source);
+  /// Leaves out the data work of an instruction whose fault has been reported. Throws Halt if the
+  /// run should end instead.
+  void skip(const Operation &operation, const Fault &fault);
+  bool hasSkipped() const { return skipped > 0; }
+  /// Whether the load may have missed what a skipped instruction was to write, and steer by that.
+  bool mayBeMisled(CoreId core, const isa::op::Load &load) const;
 
   const isa::Kernel &kernel;
   const models::Chip &chip;
   const Launch &launch;
+  const Options &options;
   const std::function<void()> poll;
   FindingLog findings{kernel};
   const Placement placement;
+  const CrossWiring crossWiring{
+      launch.blockCount, (placement.usesCube ? kVectorCoresPerCluster : 1) * launch.blockCount};
   const AddressCheck addresses;
   const AllocationEnds allocationEnds{kernel.allocations, launch.dynamicUbBytes};
   /// Empty unless values are both computed and checked.
@@ -63,6 +73,7 @@ struct Run {
 
 private:
   bool hasInventedData;
+  int64_t skipped = 0;
   std::optional<Program> cube, vector;
 };
 

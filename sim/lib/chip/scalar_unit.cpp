@@ -13,8 +13,6 @@ using isa::Opcode;
 
 namespace {
 
-constexpr int64_t kCacheLineBytes = 64;
-
 int64_t readElement(const std::byte *first, isa::DType type, int64_t index) {
   int64_t bit = index * isa::bitsOf(type);
   uint64_t bits = 0;
@@ -79,11 +77,14 @@ void ScalarUnit::dispatchUntilStalled() {
 }
 
 void ScalarUnit::fetch() {
+  if (hasLostItsWay)
+    throw Halt();
   try {
     // A block ends once all its pipes have finished.
     sourceEnded = !source->next(next);
     if (sourceEnded)
       next = {.command = {Opcode::PipeBarrier, {static_cast<int64_t>(isa::Pipe::ALL)}}};
+    next.endsBlock = sourceEnded;
     next.scalarLocation = source->takeBusyLoop().value_or(next.location);
     next.isSync = isa::infoOf(next.command.opcode).unit == isa::Unit::SYNC;
     next.pipe = next.command.pipe();
@@ -138,17 +139,18 @@ Cycle ScalarUnit::load(const Operation &operation, const Box &box) {
   if (const auto &steering = run.programOf(core.id).steering;
       !steering.empty() && steering[load.dst])
     run.noteSteering(&box);
+  hasLostItsWay = run.mayBeMisled(core.id, load);
   if (load.memory != isa::Memory::gm)
     return run.chip.scalar.ubLoadCycles;
   return hitsCache(load.src) ? run.chip.scalar.loadCycles : run.chip.scalar.missCycles;
 }
 
 bool ScalarUnit::hitsCache(isa::Address address) {
-  cachedLines.resize(core.run.chip.scalar.cacheBytes / kCacheLineBytes);
+  cachedLines.resize(core.run.chip.scalar.cacheBytes / kScalarLineBytes);
   // Tensors start in different places, lest a loop over several of them miss every time.
   constexpr int64_t kLinesBetweenTensors = 37;
-  int64_t place = address.offset() / kCacheLineBytes + address.owner() * kLinesBetweenTensors;
-  int64_t line = address.bits() / kCacheLineBytes;
+  int64_t place = address.offset() / kScalarLineBytes + address.owner() * kLinesBetweenTensors;
+  int64_t line = address.bits() / kScalarLineBytes;
   return std::exchange(cachedLines[place % cachedLines.size()], line) == line;
 }
 

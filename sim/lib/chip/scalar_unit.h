@@ -14,6 +14,10 @@ public:
   void start(std::unique_ptr<InstructionSource> instructions, Cycle time);
   /// Goes on if it was waiting for this pipe, which has just started an instruction.
   void resume(const Pipe &pipe);
+  /// The instruction that must start before it can go on, or null.
+  const Operation *stalledBehind() const {
+    return stalledOn != nullptr ? stalledOn->front() : nullptr;
+  }
 
   /// Does a load, store or print, and returns the cycles that it takes. Throws Fault.
   Cycle access(const Operation &operation, Footprint &footprint);
@@ -30,7 +34,7 @@ private:
   /// Fetched, but not yet dispatched.
   Operation next;
   double cyclesOfNext = 0;
-  bool hasNext = false, sourceEnded = false;
+  bool hasNext = false, sourceEnded = false, hasLostItsWay = false;
   const Pipe *stalledOn = nullptr;
   double clock = 0;
   int64_t executed = 0, dispatched = 0;

@@ -6,6 +6,7 @@ namespace tlasim::sim {
 
 void Signal::send(Cycle arrival, Cycle now) {
   receive(now);
+  ++sends;
   onTheWay.insert(std::upper_bound(onTheWay.begin(), onTheWay.end(), arrival), arrival);
   waiters.wakeAt(arrival);
 }
@@ -69,19 +70,23 @@ void Mutex::unlock(isa::Pipe pipe, Cycle time) {
   waiters.wakeAt(time);
 }
 
+std::optional<isa::Pipe> Mutex::awaitedHolder(const Operation &lock) const {
+  // Two sections on one pipe are not ordered.
+  for (size_t pipe = 0; pipe < unlocked.size(); ++pipe)
+    if (static_cast<isa::Pipe>(pipe) != lock.pipe && unlocked[pipe] < lock.rest[pipe])
+      return static_cast<isa::Pipe>(pipe);
+  return std::nullopt;
+}
+
 std::optional<Cycle> Mutex::lock(const Operation &operation, Process &waiter, Cycle ready) {
-  Cycle granted = ready;
-  for (size_t pipe = 0; pipe < unlocked.size(); ++pipe) {
-    // Two sections on one pipe are not ordered.
-    if (static_cast<isa::Pipe>(pipe) == operation.pipe || operation.rest[pipe] == 0)
-      continue;
-    if (unlocked[pipe] < operation.rest[pipe]) {
-      waiters.add(waiter, ready);
-      return std::nullopt;
-    }
-    granted = std::max(granted, unlockedAt[pipe]);
+  if (awaitedHolder(operation)) {
+    waiters.add(waiter, ready);
+    return std::nullopt;
   }
-  return granted;
+  for (size_t pipe = 0; pipe < unlocked.size(); ++pipe)
+    if (static_cast<isa::Pipe>(pipe) != operation.pipe && operation.rest[pipe] > 0)
+      ready = std::max(ready, unlockedAt[pipe]);
+  return ready;
 }
 
 } // namespace tlasim::sim

@@ -18,11 +18,14 @@ public:
   /// Takes the earliest, which may be on its way, and says when it is there.
   Cycle take(Cycle now);
   bool isEmpty() const { return arrived == 0 && onTheWay.empty(); }
+  int64_t sent() const { return sends; }
+
+  Happening lastSet;
 
 private:
   void receive(Cycle now);
 
-  int64_t arrived = 0;
+  int64_t arrived = 0, sends = 0;
   /// Earliest first.
   boost::container::small_vector<Cycle, 2> onTheWay;
   WaitList waiters;
@@ -32,6 +35,7 @@ private:
 class SignalTable {
 public:
   Signal &operator[](size_t index);
+  const Signal &at(size_t index) const { return *signals.at(index); }
 
 private:
   std::vector<std::unique_ptr<Signal>> signals;
@@ -42,6 +46,7 @@ class Rendezvous {
 public:
   /// The time of the last signal of a round, if this completes one.
   std::optional<Cycle> arrive(int participant, int64_t participants, Cycle time, Cycle now);
+  int64_t arrivalsOf(int participant) { return signals[participant].sent(); }
 
 private:
   SignalTable signals;
@@ -58,6 +63,8 @@ public:
   void unlock(isa::Pipe pipe, Cycle time);
   /// When the lock is granted. If that is not known yet, the waiter is woken later.
   std::optional<Cycle> lock(const Operation &operation, Process &waiter, Cycle ready);
+  /// A pipe whose unlock the lock still needs, if any.
+  std::optional<isa::Pipe> awaitedHolder(const Operation &lock) const;
 
 private:
   std::array<int64_t, isa::kPipeCount> dispatched{}, unlocked{};

@@ -1,8 +1,11 @@
 #include "sim/simulate.h"
 
+#include "check/checker.h"
 #include "chip/chip.h"
 #include "chip/deadlock.h"
 #include "support/error.h"
+#include "support/file.h"
+#include "trace/access_list.h"
 #include "trace/recorder.h"
 
 #include <algorithm>
@@ -89,9 +92,12 @@ void checkLaunch(const isa::Kernel &kernel, const models::Chip &chip, const Laun
   checkFits(kernel, chip, launch);
 }
 
-void runChip(Run &run, Poller &poller, Recorder *recorder) {
+/// Whether every block came to its end.
+bool runChip(Run &run, Poller &poller, Checker *checker, Recorder *recorder) {
   BusyCounter counter(run.placement.clusters);
-  run.observers = {&counter};
+  run.observers.push_back(&counter);
+  if (checker != nullptr)
+    run.observers.push_back(checker);
   if (recorder != nullptr)
     run.observers.push_back(recorder);
   Session session(poller);
@@ -112,14 +118,18 @@ void runChip(Run &run, Poller &poller, Recorder *recorder) {
     result.cores.push_back(counter.activityOf(core->id));
   if (recorder != nullptr)
     recorder->finish(chip);
+  return chip.hasFinished();
 }
 
 /// The trace has the run's own findings, unless `known` gives those of an earlier run.
 void complete(Run &run, Poller &poller, const std::filesystem::path &trace,
               const std::vector<traces::Finding> *known = nullptr) {
   auto runWith = [&](Recorder *recorder) {
-    runChip(run, poller, recorder);
+    auto checker = run.options.check && known == nullptr ? makeChecker(run) : nullptr;
+    bool hasEnded = runChip(run, poller, checker.get(), recorder);
     run.data.finish();
+    if (checker)
+      checker->report(hasEnded);
     if (run.definedness)
       run.definedness->report(run.kernel, run.findings);
     run.result.findings = run.findings.take();
@@ -131,6 +141,16 @@ void complete(Run &run, Poller &poller, const std::filesystem::path &trace,
     runWith(&recorder);
     recorder.description.findings = known != nullptr ? *known : run.result.findings;
     return std::move(recorder.description);
+  });
+}
+
+void completeAndList(Run &run, Poller &poller) {
+  replaceFile(run.options.accesses, [&](const std::filesystem::path &temporary) {
+    AccessList list(run, temporary);
+    run.observers.push_back(&list);
+    complete(run, poller, run.options.trace);
+    if (!list.finish())
+      throw InputError("{}: cannot write", run.options.accesses.string());
   });
 }
 
@@ -156,7 +176,10 @@ Result simulate(const isa::Kernel &kernel, const models::Chip &chip, const Launc
     Tape tape;
     if (options.keepRecording)
       run.tape = TapeHead::recording(tape);
-    complete(run, poller, options.trace);
+    if (options.accesses.empty())
+      complete(run, poller, options.trace);
+    else
+      completeAndList(run, poller);
     if (options.keepRecording)
       run.result.recording = keep(run, options, std::move(tape));
     return std::move(run.result);

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "chip/session.h"
-
-#include <boost/dynamic_bitset.hpp>
+#include "chip/unit_flag_use.h"
 
 namespace tlasim::sim {
 
@@ -11,10 +10,7 @@ class UnitFlags {
 public:
   explicit UnitFlags(int64_t l0cBytes);
 
-  /// Whether the command takes part. Throws Fault for an unknown value of its `unitFlag`.
-  static bool isUsedBy(const isa::Command &command);
-
-  /// Whether it can start now. If not, its pipe is woken in time.
+  /// Whether a command with a unit flag can start now. If not, its pipe is woken in time.
   bool await(const isa::Command &command, Process &pipe);
   /// Starts the command that await() has just let pass, and holds it back behind the other side.
   void start(const isa::Command &command, Timing &timing);
@@ -26,9 +22,6 @@ private:
     Cycle firstBlockAt = 0, lastBlockAt = 0;
     WaitList waiter;
   };
-
-  void select(const isa::Command &command);
-  void selectFractals(int64_t offset, int64_t rows);
 
   boost::dynamic_bitset<> full, selected;
   Side cube, fixpipe;

@@ -18,6 +18,16 @@ void CoreShadow::startBlock() {
       memory->forget();
 }
 
+void CoreShadow::defineAll() {
+  auto define = [](std::span<ShadowMemory *const> memories) {
+    for (ShadowMemory *memory : memories)
+      if (memory != nullptr)
+        memory->fill(0, memory->capacity, kDefined);
+  };
+  define(onChip);
+  define(clusterUb);
+}
+
 void CoreShadow::read(const Reading &reading, int64_t bytes, Mark *marks) const {
   auto markOf = [&](bool isPastEnd) {
     return origins.markOf(

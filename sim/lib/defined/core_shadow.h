@@ -58,6 +58,8 @@ struct CoreShadow {
 
   /// Nothing says which core a block gets, so what earlier blocks left counts as never written.
   void startBlock();
+  /// What a skipped instruction leaves unwritten is no further fault.
+  void defineAll();
 
   bool isDefined(const Reading &reading, int64_t bytes) const {
     return of(reading.memory).isDefined(reading.start.offset(), bytes) &&

@@ -12,10 +12,6 @@ namespace {
 /// A kernel may set a flag for ever, and never wait.
 constexpr size_t kMaxPendingSets = 256;
 
-int64_t flagKey(isa::Pipe from, isa::Pipe to, int64_t id) {
-  return (id * isa::kPipeCount + static_cast<int>(from)) * isa::kPipeCount + static_cast<int>(to);
-}
-
 /// Only a unit flag holds such an instruction up for more than a cycle.
 bool usesL0C(const Operation &operation) {
   return !operation.isSync && (operation.pipe == isa::Pipe::M || operation.pipe == isa::Pipe::FIX);
@@ -64,8 +60,7 @@ void Dependencies::note(CoreId core, const Operation &operation, const traces::E
   if (event.end > marks.finished[pipe].time)
     marks.finished[pipe] = mark;
   if (command.opcode == Opcode::SetFlag) {
-    auto set = command.as<op::SetFlag>();
-    std::deque<Mark> &pending = marks.flags[flagKey(set.pipe, set.to, set.id)];
+    std::deque<Mark> &pending = marks.flags[flagIndexOf(command)];
     if (pending.size() == kMaxPendingSets)
       pending.pop_back();
     pending.push_back(mark);
@@ -82,8 +77,7 @@ void Dependencies::note(CoreId core, const Operation &operation, const traces::E
 }
 
 Dependencies::Mark Dependencies::takeFlag(CoreId core, const isa::Command &command) {
-  auto wait = command.as<op::WaitFlag>();
-  std::deque<Mark> &pending = cores[core.number()].flags[flagKey(wait.from, wait.pipe, wait.id)];
+  std::deque<Mark> &pending = cores[core.number()].flags[flagIndexOf(command)];
   if (pending.empty())
     return {};
   Mark first = pending.front();

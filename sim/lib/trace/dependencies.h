@@ -35,7 +35,7 @@ private:
     MarkByPipe finished, latest;
     std::vector<MarkByPipe> unlocks;
     /// The sets that no wait has taken.
-    std::map<int64_t, std::deque<Mark>> flags;
+    std::map<size_t, std::deque<Mark>> flags;
   };
 
   /// A cross-core flag. Every core's nth wait is for the last of all cores' nth sets.

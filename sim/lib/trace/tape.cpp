@@ -83,8 +83,9 @@ TapeHead::call(const std::function<std::shared_ptr<const VectorCall>()> &readMem
     putList(call->collisions);
     putList(call->footprint);
     return call;
-  } catch (const Fault &) {
+  } catch (const Fault &fault) {
     put(false);
+    put(fault.kind);
     throw;
   }
 }
@@ -92,7 +93,7 @@ TapeHead::call(const std::function<std::shared_ptr<const VectorCall>()> &readMem
 std::shared_ptr<const VectorCall> TapeHead::playCall() {
   // The trace takes its findings from the first run.
   if (!take<bool>())
-    throw Fault(traces::FindingKind::operand, "");
+    throw Fault(take<traces::FindingKind>(), "");
   auto call = std::make_shared<PlayedCall>();
   call->cycles = take<int64_t>();
   call->issued = take<int64_t>();

@@ -4,38 +4,14 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <cstring>
 
 namespace tlasim::sim {
-namespace {
-
-/// Joins neighbours that have the same shape and lie evenly apart, along an unused axis.
-void foldAlong(std::vector<Box> &boxes, size_t axis) {
-  size_t kept = 0;
-  for (const Box &next : boxes) {
-    if (kept > 0) {
-      Box &last = boxes[kept - 1];
-      Box::Axis &along = last.axes[axis];
-      const Box::Axis &ours = last.axes[1 - axis], &theirs = next.axes[1 - axis];
-      int64_t distance = next.start.offset() - last.start.offset();
-      if (next.start.owner() == last.start.owner() && next.bytes == last.bytes &&
-          ours.count == theirs.count && ours.stride == theirs.stride &&
-          (along.count == 1 || distance == along.count * along.stride)) {
-        along = {along.count + 1, distance / along.count};
-        continue;
-      }
-    }
-    boxes[kept++] = next;
-  }
-  boxes.resize(kept);
-}
-
-} // namespace
 
 AccessLog::AccessLog(const isa::Function &function, const VectorUnit::BoundsCheck &checkBounds,
                      int64_t ubBytes)
     : function(function), checkBounds(checkBounds), ubBytes(ubBytes),
-      siteNumbers(function.code.size()) {}
+      touched(function.code.size()) {}
 
 void AccessLog::requireAligned(isa::Address address, int64_t alignment) const {
   if ((address.offset() & (alignment - 1)) != 0)
@@ -47,9 +23,23 @@ void AccessLog::requireAligned(isa::Address address, int64_t alignment) const {
 
 void AccessLog::add(const Box &box, AccessKind kind, bool overReads) {
   Access access{box, kind, overReads, current->location};
+  admit(access);
+  if (changed && kind != AccessKind::Read)
+    changed->add(current - function.code.data(), access);
+}
+
+void AccessLog::addStore(const Box &element, const void *value, const CoreMemory &memory) {
+  Access access{element, AccessKind::Write, false, current->location};
+  admit(access);
+  if (changed && std::memcmp(memory.at(element.memory, element.start), value, element.bytes) != 0)
+    changed->add(current - function.code.data(), access);
+}
+
+void AccessLog::admit(const Access &access) {
+  const Box &box = access.box;
   checkBounds(access);
   // Only so much lies behind UB, and a wide stride can over-read further.
-  if (overReads && box.start.offset() + box.extent() > ubBytes + kOverReadSlack)
+  if (access.overReads && box.start.offset() + box.extent() > ubBytes + kOverReadSlack)
     throw Fault(traces::FindingKind::out_of_bounds,
                 fmt::format("{} reads up to byte {} of UB, which has {}",
                             isa::infoOf(current->opcode).mnemonic,
@@ -58,57 +48,13 @@ void AccessLog::add(const Box &box, AccessKind kind, bool overReads) {
   if (listener)
     listener(access);
 
-  uint32_t &number = siteNumbers[current - function.code.data()];
-  if (number == 0) {
-    sites.push_back({access});
-    number = sites.size();
-  }
-  for (int64_t i = 0; i < box.axes[0].count; ++i) {
-    isa::Address start = box.start + i * box.axes[0].stride;
-    sites[number - 1].add({start.bits(), (start + box.bytes).bits()});
-  }
+  touched.add(current - function.code.data(), access);
 }
 
-void AccessLog::Site::add(Run run) {
-  if (!runs.empty() && run.begin <= runs.back().end && run.end >= runs.back().begin) {
-    runs.back() = {std::min(run.begin, runs.back().begin), std::max(run.end, runs.back().end)};
-    return;
-  }
-  runs.push_back(run);
-  if (runs.size() >= coalesceAt) {
-    coalesce();
-    coalesceAt = std::max(coalesceAt, 4 * runs.size());
-  }
-}
-
-void AccessLog::Site::coalesce() {
-  std::ranges::sort(runs, {}, &Run::begin);
-  size_t last = 0;
-  for (const Run &run : runs) {
-    if (run.begin <= runs[last].end)
-      runs[last].end = std::max(runs[last].end, run.end);
-    else
-      runs[++last] = run;
-  }
-  runs.resize(last + 1);
-}
-
-Footprint AccessLog::footprint() {
-  Footprint all;
-  std::vector<Box> boxes;
-  for (Site &site : sites) {
-    site.coalesce();
-    boxes.clear();
-    for (const Run &run : site.runs)
-      boxes.push_back({site.pattern.box.memory, isa::Address(run.begin), run.end - run.begin});
-    foldAlong(boxes, 0);
-    foldAlong(boxes, 1);
-    for (const Box &box : boxes) {
-      all.push_back(site.pattern);
-      all.back().box = box;
-    }
-  }
-  return all;
+void AccessLog::finish(VectorCall &call) {
+  call.footprint = touched.take();
+  if (changed)
+    call.changes = changed->take();
 }
 
 } // namespace tlasim::sim

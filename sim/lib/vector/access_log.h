@@ -1,13 +1,11 @@
 #pragma once
 
 #include "sim/vector_unit.h"
-
-#include <vector>
+#include "vector/site_bytes.h"
 
 namespace tlasim::sim {
 
-/// Checks the accesses of one call, and gathers their exact footprint. Its size is bounded by the
-/// bytes that each instruction touches, however long the call runs.
+/// Checks the accesses of one call, and gathers their exact footprint.
 class AccessLog {
 public:
   AccessLog(const isa::Function &function, const VectorUnit::BoundsCheck &checkBounds,
@@ -23,35 +21,25 @@ public:
 
   /// Throws Fault unless the access is allowed. The box may use its inner axis.
   void add(const Box &box, AccessKind kind, bool overReads = false);
+  /// The same for a store of `value` that is about to happen in `memory`.
+  void addStore(const Box &element, const void *value, const CoreMemory &memory);
 
-  /// Each instruction's bytes, as few boxes.
-  Footprint footprint();
+  /// For a call that runs at once: also gathers VectorCall::changes.
+  void noteChanges() { changed.emplace(function.code.size()); }
+  void finish(VectorCall &call);
 
   /// Told of each allowed access before it happens, if set.
   std::function<void(const Access &)> listener;
 
 private:
-  /// From one address up to another of the same owner, as their bits.
-  struct Run {
-    int64_t begin, end;
-  };
-  /// One instruction always makes the same kind of access.
-  struct Site {
-    Access pattern;
-    std::vector<Run> runs;
-    size_t coalesceAt = 64;
-
-    void add(Run run);
-    void coalesce();
-  };
+  void admit(const Access &access);
 
   const isa::Function &function;
   const VectorUnit::BoundsCheck &checkBounds;
   int64_t ubBytes;
   const isa::Instruction *current = nullptr;
-  std::vector<Site> sites;
-  /// By instruction: one more than the index of its site, or zero.
-  std::vector<uint32_t> siteNumbers;
+  SiteBytes touched;
+  std::optional<SiteBytes> changed;
 };
 
 } // namespace tlasim::sim

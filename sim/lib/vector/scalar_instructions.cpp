@@ -9,28 +9,21 @@
 #include <cstring>
 
 namespace tlasim::sim {
-namespace {
-
-void logElement(AccessLog &log, isa::Memory memory, isa::Address address, isa::DType type,
-                AccessKind kind) {
-  log.requireAligned(address, isa::bytesOf(type));
-  log.add({memory, address, isa::bytesOf(type)}, kind);
-}
-
-} // namespace
 
 void accessElement(const isa::Command &command, Interpreter &interpreter, AccessLog &log,
                    const CoreMemory &memory) {
   if (command.opcode == isa::Opcode::Store) {
     auto store = command.as<isa::op::Store>();
-    logElement(log, store.memory, store.dst, store.type, AccessKind::Write);
+    log.requireAligned(store.dst, isa::bytesOf(store.type));
+    log.addStore({store.memory, store.dst, isa::bytesOf(store.type)}, &store.value, memory);
     std::memcpy(memory.at(store.memory, store.dst), &store.value, isa::bytesOf(store.type));
     if (memory.shadow != nullptr)
       memory.shadow->store(store, log.instruction().location, interpreter.marks.operands().mark);
     return;
   }
   auto load = command.as<isa::op::Load>();
-  logElement(log, load.memory, load.src, load.type, AccessKind::Read);
+  log.requireAligned(load.src, isa::bytesOf(load.type));
+  log.add({load.memory, load.src, isa::bytesOf(load.type)}, AccessKind::Read);
   uint64_t bits = 0;
   std::memcpy(&bits, memory.at(load.memory, load.src), isa::bytesOf(load.type));
   interpreter.setRegister(load.dst, isa::toRegister(load.type, bits));

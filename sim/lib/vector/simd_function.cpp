@@ -53,6 +53,8 @@ public:
             owner.context.chip.capacity(isa::Memory::ub)) {
     if (SimdRaces *races = owner.races.get()) {
       races->start(call);
+      if (memory != nullptr)
+        log.noteChanges();
       log.listener = [races](const Access &access) { races->add(access); };
     }
   }
@@ -71,7 +73,7 @@ public:
       clock.issue(owner.timing[instruction - owner.code.function.code.data()], interpreter);
     }
     clock.finish(call);
-    call.footprint = log.footprint();
+    log.finish(call);
     if (owner.races)
       owner.races->finish();
     return true;

@@ -55,6 +55,7 @@ void SimdRaces::start(VectorCall &next) {
   events.clear();
   runs.clear();
   order = {};
+  usedLoads.take();
   pasts.assign(StepBuilder::registerCount(function), {});
   for (int64_t block : touchedBlocks)
     blocks[block].clear();
@@ -80,10 +81,14 @@ void SimdRaces::add(const Access &access) {
       run.bytes = std::min(run.bytes, context.checked->roomAfter(box.memory, run.start));
     runs.push_back(run);
     ++events.back().runCount;
+    events.back().overReads = access.overReads;
   }
 }
 
-void SimdRaces::finish() { judge(events.size(), UsedBytes::kUnread); }
+void SimdRaces::finish() {
+  judge(events.size(), UsedBytes::kUnread);
+  call->usedLoads = usedLoads.take();
+}
 
 void SimdRaces::judge(size_t count, int usedAtEnd) {
   UsedBytes used(pasts.size(), usedAtEnd);
@@ -119,6 +124,11 @@ void SimdRaces::judge(const Event &event, std::span<const Run> itsRuns) {
       run.bytes = std::min(run.bytes, left);
       left -= run.bytes;
       touch(run, id, event.site, past);
+      if (event.overReads && run.bytes > 0)
+        usedLoads.add(event.site, {{isa::Memory::ub, run.start, run.bytes},
+                                   AccessKind::Read,
+                                   false,
+                                   instruction.location});
     }
     if (id.access == AccessClass::vec_load)
       past.addLoad(id.number);

@@ -3,6 +3,7 @@
 #include "vector/access_order.h"
 #include "vector/call_context.h"
 #include "vector/register_flow.h"
+#include "vector/site_bytes.h"
 #include "vector/step_builder.h"
 
 #include <boost/container/small_vector.hpp>
@@ -17,7 +18,7 @@ class SimdRaces {
 public:
   SimdRaces(const CallContext &context, const isa::Function &function);
 
-  /// Starts a call, whose races will go into `call`.
+  /// Starts a call, whose races and used loads will go into `call`.
   void start(VectorCall &call);
   /// Comes before the instruction's steps and accesses.
   void enter(const isa::Instruction &instruction, const StepBuilder &builder);
@@ -30,6 +31,7 @@ private:
     uint32_t runCount = 0;
     /// Bytes of a register: up to the mask's last lane, and those of the results that are used.
     int16_t maskEnd, used = 0;
+    bool overReads = false;
   };
   struct Run {
     isa::Address start;
@@ -57,6 +59,7 @@ private:
   std::vector<Event> events;
   std::vector<Run> runs;
 
+  SiteBytes usedLoads{function.code.size()};
   AccessOrder order;
   /// By register.
   std::vector<Past> pasts;

@@ -23,6 +23,7 @@ public:
         log(code.function, context.checkBounds, context.chip.capacity(isa::Memory::ub)) {
     if (context.checked != nullptr) {
       races.emplace(context, code.function, memory, call);
+      log.noteChanges();
       log.listener = [this](const Access &access) { noteAccess(access); };
     }
   }
@@ -48,7 +49,7 @@ public:
         releaseBarrier();
     }
     timeSimt(context.chip, work, call);
-    call.footprint = log.footprint();
+    log.finish(call);
   }
 
 private:

@@ -25,7 +25,8 @@ struct PlannedCall final : VectorCall {
   size_t bytes() const {
     size_t total = sizeof(*this) + program->steps.size() * sizeof(Step) +
                    program->spreads.size() * sizeof(Spread) + races.size() * sizeof(InnerRace) +
-                   footprint.size() * sizeof(Access) + arguments.size() * sizeof(int64_t);
+                   (footprint.size() + usedLoads.size()) * sizeof(Access) +
+                   arguments.size() * sizeof(int64_t);
     for (const std::vector<int64_t> &print : prints)
       total += sizeof(std::vector<int64_t>) + print.size() * sizeof(int64_t);
     return total;

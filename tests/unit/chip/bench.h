@@ -51,6 +51,16 @@ struct Bench {
     return result;
   }
 
+  /// For a kernel that leaves accesses unordered on purpose.
+  Result runRacily() {
+    Result result = run();
+    for (const traces::Finding &finding : result.findings)
+      EXPECT_TRUE(finding.kind == traces::FindingKind::race ||
+                  finding.kind == traces::FindingKind::cache)
+          << traces::formatFinding(finding);
+    return result;
+  }
+
   /// The one finding of a run, which must be at the line that is marked `; here`.
   traces::Finding runToFinding() {
     Result result = run();

@@ -53,7 +53,7 @@ TEST(Blocks, EachRunsOnceOnTheCoresOfItsKind) {
   };
   for (const auto &[text, blocks, cores] : cases) {
     Bench bench(text, blocks);
-    EXPECT_EQ(bench.runCleanly().cores.size(), cores);
+    EXPECT_EQ(bench.runRacily().cores.size(), cores);
     EXPECT_EQ(std::count(bench.y.begin(), bench.y.begin() + blocks, 1), blocks);
     EXPECT_EQ(bench.y[blocks], 0);
   }
@@ -61,19 +61,19 @@ TEST(Blocks, EachRunsOnceOnTheCoresOfItsKind) {
 
 TEST(Order, TiesGoByCore) {
   Bench bench(kVector + "store i32, gm, r1, r2", 64);
-  bench.runCleanly();
+  bench.runRacily();
   EXPECT_EQ(bench.y[0], 63);
 }
 
 TEST(Order, ARacyKernelRepeatsForAnyThreadCount) {
   Bench first(kRacy, 40);
   first.options.threads = 1;
-  int64_t cycles = first.runCleanly().cycles;
+  int64_t cycles = first.runRacily().cycles;
   EXPECT_NE(first.y[0], 0);
   for (int threads : {2, 7}) {
     Bench bench(kRacy, 40);
     bench.options.threads = threads;
-    EXPECT_EQ(bench.runCleanly().cycles, cycles);
+    EXPECT_EQ(bench.runRacily().cycles, cycles);
     EXPECT_EQ(bench.y, first.y);
   }
 }
@@ -93,7 +93,7 @@ TEST(Order, ACoreCanPollForAnothersStore) {
       print "{i32}", r4
     end)",
               2);
-  EXPECT_EQ(bench.runCleanly().prints.at(0).values, std::vector<int64_t>{7});
+  EXPECT_EQ(bench.runRacily().prints.at(0).values, std::vector<int64_t>{7});
 }
 
 TEST(Order, ASimtFunctionSeesQueuedCopies) {
@@ -118,7 +118,7 @@ TEST(TimingOnly, GivesTheSameCyclesAndLeavesTensors) {
   for (const std::string &text : {kRacy, loopsOnItsOwnOutput}) {
     Bench bench(text, 4);
     bench.options.timingOnly = true;
-    EXPECT_EQ(bench.runCleanly().cycles, Bench(text, 4).runCleanly().cycles);
+    EXPECT_EQ(bench.runRacily().cycles, Bench(text, 4).runRacily().cycles);
     EXPECT_EQ(std::ranges::count(bench.y, 0), std::ssize(bench.y));
   }
 }
@@ -248,6 +248,7 @@ TEST(Interrupt, StopsEndlessKernelsAndLeavesNoThread) {
 TEST(Host, MayRunFromSeveralThreadsAndAfterFork) {
   auto counts = [] {
     Bench bench(kVector + kCountBlock, 64);
+    bench.options.check = false;
     return bench.run().findings.empty() && bench.y[63] == 1;
   };
   std::thread other([&] { EXPECT_TRUE(counts()); });

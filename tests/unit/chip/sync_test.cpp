@@ -24,7 +24,7 @@ int64_t whole(Route route, int64_t bytes = kBytes) {
   return hold(route, bytes) + chip.route(route).latencyCycles;
 }
 int64_t cyclesOf(const std::string &text, int64_t blocks = 1) {
-  return Bench(text, blocks).runCleanly().cycles;
+  return Bench(text, blocks).runRacily().cycles;
 }
 std::string printedBy(const std::string &text, int64_t blocks = 1) {
   std::string all;
@@ -35,7 +35,7 @@ std::string printedBy(const std::string &text, int64_t blocks = 1) {
 
 TEST(Timing, CopiesOfOnePipeOverlapTheirLatency) {
   EXPECT_EQ(cyclesOf(kVector + kLoad), kFirstCycle + whole(Route::gm_to_ub));
-  Result two = Bench(kVector + kLoad + kLoad).runCleanly();
+  Result two = Bench(kVector + kLoad + kLoad).runRacily();
   EXPECT_EQ(two.cycles, kFirstCycle + hold(Route::gm_to_ub) + whole(Route::gm_to_ub));
   EXPECT_EQ(two.cores.at(0).busyCycles[static_cast<int>(Pipe::MTE2)], 2 * hold(Route::gm_to_ub));
   EXPECT_DOUBLE_EQ(two.timeUs, two.cycles / 1650.0);
@@ -45,7 +45,7 @@ TEST(Timing, AFullQueueStopsDispatchToOtherPipes) {
   auto cycles = [](int64_t depth) {
     Bench bench(kVector + kLoad + kLoad + kLoad + kLoad + kDelay);
     bench.chip.queueDepth[static_cast<int>(Pipe::MTE2)] = depth;
-    return bench.runCleanly().cycles;
+    return bench.runRacily().cycles;
   };
   // With one place, the fourth copy is dispatched once the third has started.
   EXPECT_EQ(cycles(1) - cycles(4), 2 * hold(Route::gm_to_ub) + 1 - 3);
@@ -87,7 +87,7 @@ TEST(Flag, CanHoldTheScalarUnit) {
     wait_flag S, MTE2, 0
     load r4, i32, ub, 16392
     store i32, gm, r1, r4)");
-  bench.runCleanly();
+  bench.runRacily();
   EXPECT_EQ(bench.y[0], 3);
 }
 
@@ -104,9 +104,8 @@ TEST(Mutex, IsGrantedInProgramOrder) {
   // MTE3 reaches its lock long before MTE2 does.
   Bench bench(kVector + kLoad + "lock MTE2, 31\n" + kLoad + "unlock MTE2, 31\nlock MTE3, 31\n" +
               kStore + "unlock MTE3, 31");
-  EXPECT_EQ(bench.runCleanly().cycles, kFirstCycle + hold(Route::gm_to_ub) +
-                                           whole(Route::gm_to_ub) + chip.sync.mutexCycles +
-                                           whole(Route::ub_to_gm));
+  EXPECT_EQ(bench.runRacily().cycles, kFirstCycle + hold(Route::gm_to_ub) + whole(Route::gm_to_ub) +
+                                          chip.sync.mutexCycles + whole(Route::ub_to_gm));
 }
 
 TEST(Mutex, DoesNotOrderTwoSectionsOfOnePipe) {
@@ -144,7 +143,9 @@ TEST(UnitFlag, OrdersValuesBothWays) {
     copy_l0c2gm r1, 0, i32, i32, 16, 16, 1024, 64, nd, 3
     copy_l0c2gm r4, 0, i32, i32, 16, 16, 1024, 64, nd, 3
     mmad 0, 0, 0, i8, i8, 16, 64, 16, 1, 2
+    pipe_barrier M
     mmad 0, 0, 0, i8, i8, 16, 64, 16, 0, 3
+    pipe_barrier M
     mmad 0, 0, 0, i8, i8, 16, 32, 16, 1, 3)");
   bench.runCleanly();
   EXPECT_EQ(bench.y[255], 128);
@@ -154,7 +155,7 @@ TEST(UnitFlag, OrdersValuesBothWays) {
 TEST(UnitFlag, IsKeptPerBlock) {
   std::string left = fixpipe(3, 128, 64), right = fixpipe(3, 128, 64, 128 * 64 * 4);
   std::string last = "mmad 0, 0, 0, f16, f16, 128, 16, 128, 1, 2 ; here";
-  Bench(kCube + mmad(3) + left + right + last).runCleanly();
+  Bench(kCube + mmad(3) + left + "pipe_barrier FIX\n" + right + last).runCleanly();
   Bench(kCube + mmad(3, 16) + fixpipe(3, 1) + last).runCleanly();
   EXPECT_TRUE(mentions(Bench(kCube + mmad(3) + left + last).runToFinding().message, "unit flag"));
   EXPECT_EQ(Bench(kCube + mmad(3) + fixpipe(2) + last).runToFinding().kind, FindingKind::deadlock);
@@ -230,7 +231,8 @@ TEST(Deadlock, NamesEachWaitOnceForAllCores) {
   EXPECT_TRUE(mentions(finding.message, "flag 'ready'"));
   ASSERT_EQ(finding.locations.size(), 2U);
   EXPECT_EQ(finding.locations[1].text, "lock MTE2, 2");
-  EXPECT_EQ(finding.locations[1].note, "waits here for mutex 'tile', on MTE2 of AIV 0 and 63 more");
+  EXPECT_EQ(finding.locations[1].note,
+            "waits here for mutex 'tile', on MTE2 of AIV 0, in block 0, and on 63 more cores");
 }
 
 } // namespace

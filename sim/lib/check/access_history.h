@@ -1,0 +1,42 @@
+#pragma once
+
+#include "check/access_record.h"
+#include "check/happens_before.h"
+#include "check/race_log.h"
+#include "chip/run_index.h"
+
+namespace tlasim::sim {
+
+/// The accesses to one memory that a later one could still race with.
+///
+/// An access replaces those of its own line and core that it covers. Whatever races with them
+/// races with it too, so the same pairs of lines are found under any timing.
+class AccessHistory {
+public:
+  struct Context {
+    isa::Arch arch;
+    /// How many blocks run at once.
+    int seats;
+    HappensBefore &order;
+    RaceLog &races;
+  };
+
+  /// For the instruction that has just started.
+  void add(const AccessRecord &access, const Context &context);
+
+  template <class Visit> void forEachWrite(const HostRuns &runs, Visit visit) {
+    writes.scan(runs, [&](const AccessRecord &write) {
+      visit(write);
+      return false;
+    });
+  }
+
+private:
+  RunIndex<AccessRecord> reads, writes;
+};
+
+/// Whether the earlier access has surely finished when the later one, which has just started, does.
+bool precedes(const AccessRecord &earlier, const AccessRecord &later, const Ordering &order,
+              const AccessHistory::Context &context);
+
+} // namespace tlasim::sim

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "check/clock.h"
+#include "chip/host_runs.h"
+
+namespace tlasim::sim {
+
+/// Bytes that one instruction touched.
+struct AccessRecord {
+  Stamp stamp() const { return {occasion.core, lane, occasion.sequence}; }
+  bool writes() const { return kind != AccessKind::Read; }
+  /// Some of these bytes, as the kernel addressed them.
+  Box boxOf(HostRun run) const {
+    return {memory, start + (run.begin - runs.begin), run.end - run.begin};
+  }
+
+  HostRuns runs;
+  /// Of the first byte.
+  isa::Address start;
+  isa::Memory memory;
+  AccessKind kind;
+  Lane lane;
+  /// The line of the access, and that of the instruction. They differ in a vector function.
+  isa::LocationId site, instruction;
+  Occasion occasion;
+};
+
+} // namespace tlasim::sim

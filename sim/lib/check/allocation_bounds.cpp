@@ -1,0 +1,100 @@
+#include "check/allocation_bounds.h"
+
+#include "support/arithmetic.h"
+
+#include <fmt/core.h>
+
+namespace tlasim::sim {
+
+using isa::Opcode;
+
+namespace {
+
+/// Whether all that the box holds from `limit` on may be what the instruction rounds its tile up
+/// by.
+bool isOnlyPadding(const Box &box, const isa::Command &command, int64_t limit) {
+  int64_t end = box.start.offset() + box.extent();
+  switch (command.opcode) {
+  case Opcode::CopyGmToUb:
+  case Opcode::CopyGmToL1:
+  case Opcode::CopyUbToL1: {
+    int64_t bytes = command.as<isa::op::CopyUbToL1>().bytes;
+    bool isWholeBlocks = bytes == isa::kBlockBytes && command.opcode == Opcode::CopyUbToL1;
+    return end - (isWholeBlocks ? bytes - 1 : roundUp(bytes, isa::kBlockBytes) - bytes) <= limit;
+  }
+  case Opcode::CopyGmToL1Nd2Nz:
+  case Opcode::CopyGmToL1Dn2Nz:
+  case Opcode::FillL1:
+    return end <= roundUp(limit, isa::kBlockBytes);
+  case Opcode::CopyL0CToUb: {
+    isa::UbTarget target = command.as<isa::op::CopyL0CToUb>().target;
+    bool isRoundedUp = target == isa::UbTarget::split_m || target == isa::UbTarget::split_n;
+    return isRoundedUp && (box.memory == isa::Memory::l0c || end < limit + 2 * isa::kBlockBytes);
+  }
+  // It moves whole fractals; the mmad that reads them knows the true shape.
+  case Opcode::CopyL1ToL0A:
+  case Opcode::CopyL1ToL0B:
+    return true;
+  default:
+    return false;
+  }
+}
+
+const isa::Allocation *allocationWithin(const AllocationEnds &ends, isa::Memory memory,
+                                        int64_t begin, int64_t end) {
+  for (const isa::Allocation &other : ends.allocations)
+    if (other.memory == memory && std::max(begin, other.address) < std::min(end, ends.endOf(other)))
+      return &other;
+  return nullptr;
+}
+
+} // namespace
+
+void checkAllocationBounds(const Access &access, const Operation &operation,
+                           const AllocationEnds &ends, const isa::Kernel &kernel, FindingLog &log) {
+  const Box &box = access.box;
+  const isa::Allocation *owner = ends.ownerOf(box.memory, box.start);
+  if (owner == nullptr)
+    return;
+  int64_t begin = box.start.offset(), end = begin + box.extent(), limit = ends.endOf(*owner);
+  bool startsBefore = begin < owner->address;
+  if (!startsBefore &&
+      (end <= limit || (access.overReads && (begin < limit || operation.pipe == isa::Pipe::V))))
+    return;
+  const isa::Allocation *victim =
+      startsBefore ? allocationWithin(ends, box.memory, begin, std::min(end, owner->address))
+                   : allocationWithin(ends, box.memory, std::max(begin, limit), end);
+  bool reads = access.kind == AccessKind::Read;
+  bool isPadding = !startsBefore && begin < limit && isOnlyPadding(box, operation.command, limit);
+  if (isPadding && (reads || victim == nullptr))
+    return;
+
+  isa::LocationId line = access.location != isa::kNoLocation ? access.location : operation.location;
+  traces::Finding *finding =
+      log.report({traces::FindingKind::out_of_bounds, traces::Severity::error, line,
+                  operation.location, static_cast<int64_t>(box.memory)});
+  if (finding == nullptr)
+    return;
+  finding->buffer = owner->name;
+  finding->firstByte = begin - owner->address;
+  finding->endByte = end - owner->address;
+  finding->message = fmt::format(
+      "{} bytes {} to {} of '{}', which has {} bytes{}", reads ? "reads" : "writes",
+      finding->firstByte, finding->endByte - 1, owner->name, limit - owner->address,
+      victim == nullptr ? ""
+                        : fmt::format(", and {}reaches into '{}'",
+                                      isPadding ? "its padding " : "so ", victim->name));
+  finding->locations.push_back(log.locate(line, "", operation.occasion));
+  if (line != operation.location)
+    finding->locations.push_back(log.locate(operation.location, "in this vector function"));
+  if (owner->location != isa::kNoLocation)
+    finding->locations.push_back(
+        log.locate(owner->location, fmt::format("allocates '{}'", owner->name)));
+  if (!startsBefore)
+    finding->fix =
+        fmt::format("allocate at least {} bytes for '{}', or {}", finding->endByte, owner->name,
+                    operation.pipe == isa::Pipe::V && !reads ? "mask the store"
+                                                             : "use a smaller tile or offset");
+}
+
+} // namespace tlasim::sim

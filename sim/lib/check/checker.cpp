@@ -1,0 +1,152 @@
+#include "check/checker.h"
+
+#include "check/allocation_bounds.h"
+#include "check/cache_rules.h"
+#include "check/flag_rules.h"
+#include "chip/run.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace tlasim::sim {
+
+using isa::Memory;
+
+namespace {
+
+Lane laneOfAccess(isa::Pipe pipe, const Access &access) {
+  if (pipe == isa::Pipe::S && access.kind != AccessKind::Read)
+    return Lane::ScalarStores;
+  return pipe == isa::Pipe::FIX && access.box.memory == Memory::l0c ? Lane::FixpipeReads
+                                                                    : laneOf(pipe);
+}
+
+class RunChecker final : public Checker {
+public:
+  explicit RunChecker(Run &run)
+      : run(run), order(run.kernel, {run.chip, run.crossWiring, run.placement.clusters},
+                        run.options.unusedSync),
+        races(run.kernel, run.findings), context{run.chip.arch, run.placement.seats, order, races},
+        flags(run.kernel, run.chip, run.placement.clusters, order, run.findings),
+        cache(run.kernel, run.memories.allTensors(), run.placement.clusters, global, context,
+              run.findings),
+        onChip(static_cast<size_t>(run.placement.clusters) * kCoresPerCluster),
+        blocks(onChip.size(), -1) {}
+
+  void dispatched(CoreId core, const Operation &operation, double, const ExecutionContext &block,
+                  std::span<const Interpreter::ActiveLoop>) override {
+    if (std::exchange(blocks[core.number()], block.block) != block.block) {
+      order.startBlock(run.placement.coresOf(static_cast<int>(block.block % run.placement.seats)));
+      cache.startBlock(core);
+    }
+    order.dispatch(core, operation);
+    flags.dispatched(core, operation);
+  }
+
+  void started(CoreId core, const Operation &operation, const Timing &timing,
+               const Footprint &footprint) override {
+    order.start(core, operation);
+    flags.started(core, operation);
+    if (footprint.empty())
+      return;
+    for (const Access &access : footprint) {
+      checkAllocationBounds(access, operation, run.allocationEnds, run.kernel, run.findings);
+      if (!access.overReads)
+        forEachRow(access.box, [&](const Box &row) { add(row, access, operation); });
+      else if (timing.call == nullptr)
+        addWithinAllocation(access, operation);
+    }
+    if (timing.call != nullptr)
+      for (const Access &access : timing.call->usedLoads)
+        forEachRow(access.box, [&](const Box &row) { add(row, access, operation); });
+    if (std::vector<WriteWatch> watches = races.takeWatches(); !watches.empty())
+      watch(core, std::move(watches), timing.call);
+  }
+
+  void report(bool hasEnded) override {
+    races.report();
+    if (!hasEnded)
+      return;
+    flags.finish();
+    order.reportUnused(run.findings);
+  }
+
+private:
+  void add(const Box &row, const Access &access, const Operation &operation) {
+    CoreId core = operation.occasion.core;
+    bool isGlobal = row.memory == Memory::gm;
+    if (isGlobal && !run.memories.mayChange(row.start.owner()))
+      return;
+    AccessRecord record{{row, run.memories.of(core)},
+                        row.start,
+                        row.memory,
+                        access.kind,
+                        laneOfAccess(operation.pipe, access),
+                        access.location != isa::kNoLocation ? access.location : operation.location,
+                        operation.location,
+                        operation.occasion};
+    if (isGlobal && operation.command.opcode != isa::Opcode::PrintTensor)
+      cache.add(record);
+    CoreId owner{core.cluster, row.memory != Memory::ub ? 0
+                               : core.isCube()          ? 1 + row.subBlock
+                                                        : core.slot};
+    (isGlobal ? global : onChip[owner.number()][static_cast<size_t>(row.memory)])
+        .add(record, context);
+  }
+
+  /// What a load of whole fractals reads past its allocation is no access.
+  void addWithinAllocation(const Access &access, const Operation &operation) {
+    forEachRow(access.box, [&](Box row) {
+      int64_t room = run.allocationEnds.roomAfter(row.memory, row.start);
+      if (row.extent() <= room)
+        return add(row, access, operation);
+      Box::Axis runs = std::exchange(row.axes[0], {});
+      for (int64_t at = 0; runs.count-- > 0 && at < room; at += runs.stride)
+        add({row.memory, row.start + at, std::min(row.bytes, room - at)}, access, operation);
+    });
+  }
+
+  void watch(CoreId core, std::vector<WriteWatch> watches, const VectorCall *call) {
+    if (call == nullptr || !call->changes) {
+      run.data.watchLast(core, std::move(watches));
+      // Once two lines are known to write different values, they need no further watch.
+      if (std::has_single_bit(++watchedTasks))
+        run.data.finish();
+      return;
+    }
+    std::vector<HostRun> changed;
+    for (const Access &access : *call->changes)
+      forEachRun(access.box, [&](isa::Address start) {
+        int64_t begin = hostAddressOf({access.box.memory, start}, run.memories.of(core));
+        changed.push_back({begin, begin + access.box.bytes});
+      });
+    std::ranges::sort(changed, {}, &HostRun::begin);
+    for (size_t i = 1; i < changed.size(); ++i)
+      changed[i].end = std::max(changed[i].end, changed[i - 1].end);
+    for (const WriteWatch &one : watches)
+      forEachShared(one.earlier, one.later, [&](HostRun shared) {
+        auto next = std::ranges::upper_bound(changed, shared.begin, {}, &HostRun::end);
+        if (next != changed.end() && next->begin < shared.end)
+          *one.changes = true;
+      });
+  }
+
+  Run &run;
+  HappensBefore order;
+  RaceLog races;
+  AccessHistory::Context context;
+  FlagRules flags;
+  AccessHistory global;
+  CacheRules cache;
+  /// By the core that owns the memory.
+  std::vector<std::array<AccessHistory, isa::kMemoryCount>> onChip;
+  /// By core: the one that it runs.
+  std::vector<int64_t> blocks;
+  uint64_t watchedTasks = 0;
+};
+
+} // namespace
+
+std::unique_ptr<Checker> makeChecker(Run &run) { return std::make_unique<RunChecker>(run); }
+
+} // namespace tlasim::sim
