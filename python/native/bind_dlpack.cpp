@@ -47,6 +47,8 @@ struct VersionedTensor {
 constexpr uint64_t kReadOnlyFlag = 1;
 /// The CPU, and the pinned host memory of CUDA and ROCm.
 constexpr std::array kHostDevices{1, 3, 11};
+/// What torch_npu calls its device, in older and in newer releases.
+constexpr std::array kNpuDevices{12, 15};
 
 enum Code : uint8_t {
   Int = 0,
@@ -116,6 +118,7 @@ public:
   DType type{};
   std::vector<int64_t> shape, strides;
   bool readOnly = false;
+  std::optional<int> npu;
 
 private:
   /// Renaming the capsule makes its tensor ours to delete.
@@ -132,7 +135,9 @@ private:
   }
 
   void describe(const Tensor &tensor) {
-    if (std::ranges::count(kHostDevices, tensor.deviceType) == 0)
+    if (std::ranges::count(kNpuDevices, tensor.deviceType) > 0)
+      npu = tensor.deviceId;
+    else if (std::ranges::count(kHostDevices, tensor.deviceType) == 0)
       throw InputError("the array is on a device (DLPack type {}); the simulator needs host memory",
                        tensor.deviceType);
     address = reinterpret_cast<uintptr_t>(tensor.data) + tensor.byteOffset;
@@ -161,5 +166,6 @@ void bindDlpack(py::module_ &module) {
                              [](const DlpackTensor &tensor) { return nameOf(tensor.type); })
       .def_readonly("shape", &DlpackTensor::shape)
       .def_readonly("strides", &DlpackTensor::strides)
+      .def_readonly("npu", &DlpackTensor::npu)
       .def_readonly("read_only", &DlpackTensor::readOnly);
 }

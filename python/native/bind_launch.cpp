@@ -1,5 +1,5 @@
-#include "bindings.h"
 #include "isa/scalar.h"
+#include "launching.h"
 #include "runtime/capture.h"
 #include "runtime/kept_l2.h"
 #include "runtime/report.h"
@@ -8,18 +8,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include <chrono>
-#include <variant>
-
 namespace py = pybind11;
 using namespace py::literals;
 using namespace tlasim;
-using python::enumNamed;
+using namespace tlasim::python;
 
 namespace {
-
-struct ScalarArgument : runtime::LaunchArgument {};
-struct TensorArgument : runtime::LaunchArgument {};
 
 ScalarArgument makeScalar(std::string_view typeName, py::handle bits) {
   auto type = enumNamed<isa::DType>(typeName);
@@ -28,7 +22,7 @@ ScalarArgument makeScalar(std::string_view typeName, py::handle bits) {
 
 TensorArgument makeTensor(std::string_view type, uintptr_t address, size_t size,
                           const isa::Layout &layout, bool writeProtected,
-                          const std::vector<int64_t> &arrayShape) {
+                          const std::vector<int64_t> &arrayShape, bool onDevice, py::object owner) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): Python has addresses only as numbers.
   std::span data(reinterpret_cast<std::byte *>(address), size);
   return {{.isTensor = true,
@@ -36,74 +30,18 @@ TensorArgument makeTensor(std::string_view type, uintptr_t address, size_t size,
            .data = data,
            .layout = layout,
            .arrayShape = arrayShape,
-           .writeProtected = writeProtected}};
+           .writeProtected = writeProtected},
+          onDevice,
+          std::move(owner)};
 }
 
-/// Runs Python's signal handlers during work without the GIL.
-class SignalWatch {
-public:
-  /// Whether a handler has raised, which `runWithoutGil` then passes on.
-  bool raised() {
-    // Taking the GIL from a busy thread costs milliseconds.
-    if (!onMainThread || error || Clock::now() < nextCheck)
-      return error.has_value();
-    py::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0)
-      error.emplace();
-    nextCheck = Clock::now() + kInterval;
-    return error.has_value();
-  }
-
-  void runWithoutGil(const std::function<void()> &work) const {
-    try {
-      py::gil_scoped_release withoutGil;
-      work();
-    } catch (...) {
-      rethrow();
-      throw;
-    }
-    rethrow();
-  }
-
-private:
-  void rethrow() const {
-    if (error)
-      throw py::error_already_set(*error);
-  }
-
-  using Clock = std::chrono::steady_clock;
-  static constexpr std::chrono::milliseconds kInterval{40};
-
-  /// Python runs handlers on no other thread.
-  bool onMainThread =
-      py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>() ==
-      PyThread_get_thread_ident();
-  Clock::time_point nextCheck = Clock::now() + kInterval;
-  std::optional<py::error_already_set> error;
-};
-
-/// A number too large for C++ is refused by name too, and not as a failed overload.
-template <class Integer> Integer integerNamed(std::string_view name, py::handle number) {
-  try {
-    return number.cast<Integer>();
-  } catch (const py::cast_error &) {
-    throw runtime::ArgumentError("{} cannot be {}", name, std::string(py::repr(number)));
-  }
-}
-
-runtime::Result launch(const isa::Kernel &kernel,
-                       const std::vector<std::variant<ScalarArgument, TensorArgument>> &arguments,
+runtime::Result launch(const isa::Kernel &kernel, const python::Arguments &arguments,
                        py::handle blockCount, py::handle dynamicUbBytes, const models::Chip *given,
                        bool timingOnly, bool check, bool strict, py::handle threads,
                        const std::optional<std::filesystem::path> &captureFolder,
                        std::string_view l2, runtime::KeptL2 *kept, bool unusedSync,
                        uint64_t jitter) {
-  runtime::Launch launch{{},
-                         integerNamed<int64_t>("the block count", blockCount),
-                         integerNamed<int64_t>("the dynamic UB size", dynamicUbBytes)};
-  for (const auto &argument : arguments)
-    std::visit([&](const runtime::LaunchArgument &value) { launch.arguments.push_back(value); },
-               argument);
+  runtime::Launch launch = python::launchOf(arguments, blockCount, dynamicUbBytes);
   launch.l2 = enumNamed<traces::L2State>(l2);
   if (kept != nullptr && launch.l2 == traces::L2State::keep)
     launch.l2Contents = kept->contentsFor(launch);
@@ -136,6 +74,8 @@ runtime::Result launch(const isa::Kernel &kernel,
 
 void saveTrace(const runtime::Result &result, const isa::Kernel &kernel,
                const std::filesystem::path &path) {
+  if (!result.recording)
+    throw InputError("a launch on a board has no trace");
   SignalWatch signals;
   signals.runWithoutGil(
       [&] { sim::saveTrace(kernel, *result.recording, path, [&] { return signals.raised(); }); });
@@ -148,10 +88,6 @@ py::str makePage(const std::filesystem::path &trace, int64_t maxEvents) {
     page = traces::makePage({&run, 1}, {}, maxEvents);
   });
   return page.html;
-}
-
-py::object toPython(const nlohmann::ordered_json &json) {
-  return py::module_::import("json").attr("loads")(runtime::formatJson(json));
 }
 
 py::list findingsOf(const runtime::Result &result) {
@@ -237,7 +173,9 @@ void bindLaunch(py::module_ &module) {
       .def(py::init(&makeScalar), "dtype"_a, "bits"_a);
   py::class_<TensorArgument>(module, "TensorArgument")
       .def(py::init(&makeTensor), "dtype"_a, "address"_a, "size"_a, "layout"_a,
-           "write_protected"_a = false, "array_shape"_a = py::tuple());
+           "write_protected"_a = false, "array_shape"_a = py::tuple(), "on_device"_a = false,
+           "owner"_a = py::none())
+      .def_readonly("on_device", &TensorArgument::onDevice);
   py::class_<runtime::Result>(module, "Result")
       .def_readonly("chip", &runtime::Result::chip)
       .def_readonly("cycles", &runtime::Result::cycles)

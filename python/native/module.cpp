@@ -1,5 +1,5 @@
 #include "bindings.h"
-#include "runtime/arguments.h"
+#include "runtime/board.h"
 #include "support/version.h"
 
 namespace py = pybind11;
@@ -27,8 +27,10 @@ PYBIND11_MODULE(_native, module) {
   module.attr("__version__") = version();
   py::handle inputError = bindException<Error>(module, "InputError", PyExc_Exception);
   bindException<runtime::ArgumentError>(module, "ArgumentError", inputError);
+  bindException<runtime::DeviceError>(module, "DeviceError", inputError);
   bindIsa(module);
   bindLaunch(module);
+  bindHardware(module);
   bindDlpack(module);
   bindCompiler(module);
 }

@@ -1,4 +1,4 @@
-"""The options of simulated launches: `tlasim.options`, over the TLASIM_* variables."""
+"""The options of launches: `tlasim.options`, over the TLASIM_* variables."""
 
 from __future__ import annotations
 
@@ -26,10 +26,18 @@ class Settings(NamedTuple):
     set: tuple[str, ...]
     unused_sync: bool
     jitter: int
+    device: str
+    platform: str | None
+    timeout: float
 
-    def chip_for(self, arch: str = "3510") -> _native.Chip:
-        """The chip, or else the default one for `arch`, with the values of `set`."""
-        chip = self.chip or _native.default_chip(arch)
+    def chip_for(self, arch: str | None = None) -> _native.Chip:
+        """The chip, else the board's, else the default one for `arch`; with the values of `set`."""
+        chip = self.chip
+        if chip is None and self.device == "hardware":
+            from .host.board import board_chip  # which imports this module
+
+            chip = board_chip()
+        chip = chip or _native.default_chip(arch or platform_arch(self.platform) or "3510")
         try:
             return chip.with_values(self.set) if self.set else chip
         except _native.InputError as error:
@@ -38,6 +46,7 @@ class Settings(NamedTuple):
 
 _MAX_THREADS = 1024
 _L2_STATES = ("cold", "warm", "keep")
+DEVICES = ("simulator", "hardware")
 _overrides: contextvars.ContextVar[Mapping[str, Any]] = contextvars.ContextVar(
     "tlasim.options", default=MappingProxyType({})
 )
@@ -85,6 +94,42 @@ def _l2(name: str, value: object) -> str:
     return value
 
 
+def _device(name: str, value: object) -> str:
+    if not isinstance(value, str) or value not in DEVICES:
+        raise TlaOptionError(f"{name} must be {' or '.join(DEVICES)}, not {value!r}")
+    return value
+
+
+def _platform(name: str, value: object) -> str | None:
+    if value is None or (isinstance(value, str) and value in _native.PLATFORMS):
+        return value
+    raise TlaOptionError(f"{name} must be one of {', '.join(_native.PLATFORMS)}, not {value!r}")
+
+
+def platform_arch(platform: str | None) -> str | None:
+    """The `--npu-arch` that a platform stands for."""
+    return None if platform is None else _native.PLATFORMS[platform][0]
+
+
+def device_of(platform: str | None, device: str | None) -> str:
+    """The device of a platform, which must be `device` if both are given."""
+    if platform is None:
+        return device or "simulator"
+    own = "hardware" if _native.PLATFORMS[platform][1] else "simulator"
+    if device not in (None, own):
+        raise TlaOptionError(
+            f"the platform {platform} is the {own}, but the device is the {device}"
+        )
+    return own
+
+
+def _seconds(name: str, value: object) -> float:
+    with contextlib.suppress(ValueError):
+        if isinstance(value, int | float | str) and value is not True and float(value) > 0:
+            return float(value)
+    raise TlaOptionError(f"{name} must be a number of seconds above 0, not {value!r}")
+
+
 def _values(name: str, value: object) -> tuple[str, ...]:
     if not isinstance(value, Mapping):
         raise TlaOptionError(f'{name} must be a dict such as {{"l2.mib": 64}}, not {value!r}')
@@ -102,6 +147,9 @@ _CHECKS = {
     "set": _values,
     "unused_sync": _switch,
     "jitter": _seed,
+    "device": _device,
+    "platform": _platform,
+    "timeout": _seconds,
 }
 
 
@@ -114,6 +162,10 @@ def _from_environment(option: str) -> Any:
         return _CHECKS[option](variable, int(text) if text.isdecimal() else text or 0)
     if option == "l2":
         return _l2(variable, text or "cold")
+    if option == "device":
+        return device_of(_from_environment("platform"), _device(variable, text) if text else None)
+    if option == "timeout":
+        return _seconds(variable, text or _native.DEFAULT_TIMEOUT)
     if option == "set":
         return tuple(text.split(",")) if text else ()
     return _CHECKS[option](variable, text or None)
@@ -139,6 +191,8 @@ def current_chip() -> _native.Chip:
 def _overriding(values: Mapping[str, Any]) -> Iterator[None]:
     if "set" in values:
         values = {**values, "set": option("set") + values["set"]}
+    if values.get("platform"):
+        values = {**values, "device": device_of(values["platform"], values.get("device"))}
     token = _overrides.set({**_overrides.get(), **values})
     try:
         if "set" in values:
@@ -154,6 +208,10 @@ def options(**values: object) -> contextlib.AbstractContextManager[None]:
 
     Blocks nest. An option that none sets comes from its variable, such as TLASIM_TIMING_ONLY.
 
+    - `device`: "simulator", the default, or "hardware", a board.
+    - `platform`: "a5sim" or "a2a3sim", the simulator, or "a5" or "a2a3", a board. It sets `device`,
+      and the `--npu-arch` of kernels that are compiled inside the block.
+    - `timeout`: the seconds after which a kernel on a board counts as hung; 60 by default.
     - `chip`: a part name or a chip file.
     - `set`: numbers of the chip to override, such as `{"l2.mib": 64}`. Nested blocks add to them.
     - `l2`: what L2 holds at the start: nothing ("cold", the default), the launch's tensors

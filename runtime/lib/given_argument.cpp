@@ -13,6 +13,7 @@ namespace tlasim::runtime {
 namespace {
 
 using isa::DType;
+using traces::Array;
 
 std::optional<int64_t> parseInteger(DType type, std::string_view text) {
   if (type == DType::i1 && (text == "true" || text == "True"))
@@ -61,7 +62,7 @@ std::string_view kindsFor(DType type) {
   return type == DType::f8e5m2 ? "Vuif" : "Vui";
 }
 
-void checkElementType(const isa::Argument &declared, const NpyArray &array) {
+void checkElementType(const isa::Argument &declared, const Array &array) {
   if (array.itemBytes != isa::bytesOf(declared.type) ||
       kindsFor(declared.type).find(array.kind) == std::string_view::npos)
     throw ArgumentError("argument '{}': expected elements of {}, got {}", declared.name,
@@ -69,7 +70,7 @@ void checkElementType(const isa::Argument &declared, const NpyArray &array) {
 }
 
 /// ml_dtypes gives each fp4 element a byte, where the chip packs two.
-void packNibbles(const isa::Argument &declared, NpyArray &array) {
+void packNibbles(const isa::Argument &declared, Array &array) {
   if (array.shape.empty() || array.shape.back() % 2 != 0)
     throw ArgumentError("argument '{}': expected an even last extent for {}, got shape {}",
                         declared.name, nameOf(declared.type), describeNumbers(array.shape));
@@ -81,7 +82,7 @@ void packNibbles(const isa::Argument &declared, NpyArray &array) {
 }
 
 /// Whether the array stands in for the very buffer that the kernel was compiled with.
-bool isLikeSample(const isa::Argument &declared, const NpyArray &array) {
+bool isLikeSample(const isa::Argument &declared, const Array &array) {
   if (!hasSampleLayout(declared))
     return false;
   bool mayBeFlat = !isa::isLinear(declared.layout.tag) || isa::bitsOf(declared.type) < 8;
@@ -89,7 +90,7 @@ bool isLikeSample(const isa::Argument &declared, const NpyArray &array) {
          (array.shape == declared.sampleShape || (mayBeFlat && array.shape.size() == 1));
 }
 
-[[noreturn]] void refuseFractals(const isa::Argument &declared, const NpyArray &array) {
+[[noreturn]] void refuseFractals(const isa::Argument &declared, const Array &array) {
   if (!hasSampleLayout(declared))
     throw ArgumentError("argument '{}': a {} tensor without a sample must come from a case",
                         declared.name, nameOf(declared.layout.tag));
@@ -101,7 +102,7 @@ bool isLikeSample(const isa::Argument &declared, const NpyArray &array) {
 }
 
 /// The layout that from_dlpack gives such an array.
-isa::Layout layoutOf(const isa::Argument &declared, const NpyArray &array) {
+isa::Layout layoutOf(const isa::Argument &declared, const Array &array) {
   isa::LayoutTag tag = declared.layout.tag;
   if (!isa::isLinear(tag))
     refuseFractals(declared, array);
@@ -112,7 +113,7 @@ isa::Layout layoutOf(const isa::Argument &declared, const NpyArray &array) {
   return isa::packedLayout(tag, declared.type, origin);
 }
 
-LaunchArgument tensorFrom(const isa::Argument &declared, const NpyArray &array,
+LaunchArgument tensorFrom(const isa::Argument &declared, const Array &array,
                           traces::TensorStorage &storage) {
   LaunchArgument tensor{.name = declared.name,
                         .isTensor = true,
@@ -135,7 +136,7 @@ LaunchArgument tensorFrom(const isa::Argument &declared, const NpyArray &array,
   return tensor;
 }
 
-LaunchArgument scalarFrom(const isa::Argument &declared, const NpyArray &array) {
+LaunchArgument scalarFrom(const isa::Argument &declared, const Array &array) {
   if (std::ssize(array.data) != array.itemBytes)
     throw ArgumentError("argument '{}': expected a scalar, got shape {}", declared.name,
                         describeNumbers(array.shape));
@@ -154,7 +155,7 @@ LaunchArgument argumentFromText(const isa::Argument &declared, const std::string
       !std::filesystem::exists(text, ignored) && (text.empty() || parseFloat(DType::f32, text)))
     throw ArgumentError("argument '{}': expected a .npy file for this tensor, got '{}'",
                         declared.name, text);
-  NpyArray array = readNpy(text, storage);
+  Array array = readNpy(text, storage);
   try {
     checkElementType(declared, array);
     if (!declared.isTensor)

@@ -13,6 +13,7 @@ namespace tlasim::runtime {
 namespace {
 
 namespace fs = std::filesystem;
+using traces::Array;
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr int kNewestVersion = 3;
@@ -111,14 +112,12 @@ private:
 
 class NpyReader {
 public:
-  explicit NpyReader(const fs::path &path) : file(path.string()), stream(path, std::ios::binary) {
-    if (!stream)
-      throw InputError("{}: cannot read: {}", file, std::strerror(errno));
-  }
+  NpyReader(std::istream &stream, std::string file, std::optional<int64_t> size)
+      : file(std::move(file)), stream(stream), size(size) {}
 
-  NpyArray read(traces::TensorStorage &storage) {
+  Array read(traces::TensorStorage &storage) {
     Header header = HeaderParser(readHeaderText(), file).parse();
-    NpyArray array = describedArray(*header.descr);
+    Array array = describedArray(*header.descr);
     array.shape = *header.shape;
     int64_t bytes = dataBytes(array);
     array.data = storage.allocate(bytes, file);
@@ -153,7 +152,7 @@ private:
     return text;
   }
 
-  NpyArray describedArray(std::string_view descr) const {
+  Array describedArray(std::string_view descr) const {
     std::string_view type = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
     if (type.size() != 2 || std::string_view("biufV").find(type[0]) == std::string_view::npos ||
         std::string_view("1248").find(type[1]) == std::string_view::npos)
@@ -161,20 +160,18 @@ private:
     return {type[0], type[1] - '0'};
   }
 
-  int64_t dataBytes(const NpyArray &array) const {
+  int64_t dataBytes(const Array &array) const {
     std::optional<int64_t> bytes = traces::arrayBytes(array.shape, array.itemBytes);
     if (!bytes)
       throw InputError("{}: damaged .npy header: no array has the shape {}", file,
                        describeNumbers(array.shape));
-    std::error_code isStream;
-    int64_t left = static_cast<int64_t>(fs::file_size(file, isStream)) - position;
-    if (!isStream && left < *bytes)
+    if (int64_t left = size.value_or(0) - position; size && left < *bytes)
       throw InputError("{}: truncated: shape {} of {} needs {} bytes of data, but it holds {}",
                        file, describeNumbers(array.shape), array.typeName(), *bytes, left);
     return *bytes;
   }
 
-  void readFortranOrder(const NpyArray &array) {
+  void readFortranOrder(const Array &array) {
     traces::TensorStorage scratch;
     std::span<std::byte> stored = scratch.allocate(std::ssize(array.data), file);
     readExactly(stored.data(), std::ssize(stored));
@@ -199,21 +196,30 @@ private:
   }
 
   std::string file;
-  std::ifstream stream;
+  std::istream &stream;
+  std::optional<int64_t> size;
   int64_t position = 0;
 };
 
 } // namespace
 
-std::string NpyArray::typeName() const {
-  if (kind == 'b')
-    return "bool";
-  const char *family = kind == 'i' ? "int" : kind == 'u' ? "uint" : kind == 'f' ? "float" : "void";
-  return fmt::format("{}{}", family, 8 * itemBytes);
+Array readNpy(const fs::path &path, traces::TensorStorage &storage) {
+  std::ifstream stream(path, std::ios::binary);
+  if (!stream)
+    throw InputError("{}: cannot read: {}", path.string(), std::strerror(errno));
+  std::error_code isStream;
+  auto size = static_cast<int64_t>(fs::file_size(path, isStream));
+  return NpyReader(stream, path.string(), isStream ? std::nullopt : std::optional(size))
+      .read(storage);
 }
 
-NpyArray readNpy(const fs::path &path, traces::TensorStorage &storage) {
-  return NpyReader(path).read(storage);
+Array parseNpy(std::span<std::byte> content, const std::string &shownAs,
+               traces::TensorStorage &storage) {
+  struct InMemory : std::streambuf {
+    InMemory(char *start, size_t size) { setg(start, start, start + size); }
+  } buffer(reinterpret_cast<char *>(content.data()), content.size());
+  std::istream stream(&buffer);
+  return NpyReader(stream, shownAs, std::ssize(content)).read(storage);
 }
 
 } // namespace tlasim::runtime

@@ -1,25 +1,21 @@
 #pragma once
 
-#include "traces/tensor_data.h"
+#include "traces/array.h"
 
 #include <filesystem>
 #include <string>
 
+/// NumPy's files. Each function throws InputError, naming the file and the cause.
 namespace tlasim::runtime {
 
-/// An array in C order and little-endian, however the file had it.
-struct NpyArray {
-  /// NumPy's letter: b, i, u, f, or V for raw bytes.
-  char kind = 0;
-  int64_t itemBytes = 0;
-  std::vector<int64_t> shape;
-  std::span<std::byte> data;
+/// The data lies in `storage`.
+traces::Array readNpy(const std::filesystem::path &path, traces::TensorStorage &storage);
 
-  /// Such as "float32".
-  std::string typeName() const;
-};
+/// The same for a file that is in memory.
+traces::Array parseNpy(std::span<std::byte> content, const std::string &shownAs,
+                       traces::TensorStorage &storage);
 
-/// Throws InputError, naming the file and the cause. The data lies in `storage`.
-NpyArray readNpy(const std::filesystem::path &path, traces::TensorStorage &storage);
+/// What numpy.savez and numpy.savez_compressed write.
+traces::ArrayFile openNpz(const std::filesystem::path &path);
 
 } // namespace tlasim::runtime

@@ -9,9 +9,11 @@ namespace tlasim::runtime {
 using Json = nlohmann::ordered_json;
 
 std::string formatReport(const isa::Kernel &kernel, const Launch &launch, const Result &result) {
-  std::string text = fmt::format("{} on {}, {} block{}\ntime    {:.3f} us\ncycles  {}\n",
-                                 kernel.name, result.chip, launch.blockCount,
-                                 launch.blockCount == 1 ? "" : "s", result.timeUs, result.cycles);
+  std::string text =
+      fmt::format("{} on {}, {} block{}\ntime    {:.3f} us\n", kernel.name, result.chip,
+                  launch.blockCount, launch.blockCount == 1 ? "" : "s", result.timeUs);
+  if (!result.pipes.empty() || result.cycles > 0) // a board tells only the time
+    text += fmt::format("cycles  {}\n", result.cycles);
   if (int64_t bytes = result.l2HitBytes + result.l2MissBytes; bytes > 0)
     text += fmt::format("L2      {}, {:.1f}% of {} bytes hit\n", nameOf(launch.l2),
                         100.0 * result.l2HitBytes / bytes, bytes);

@@ -1,13 +1,9 @@
 #include "isa/binary.h"
-#include "runtime/inputs.h"
+#include "runtime/board.h"
 #include "runtime/report.h"
-#include "support/command.h"
+#include "runtime/tool.h"
 
-#include <unistd.h>
-
-#include <cerrno>
 #include <csignal>
-#include <cstring>
 #include <iostream>
 
 using namespace tlasim;
@@ -16,56 +12,9 @@ namespace {
 
 namespace fs = std::filesystem;
 namespace po = boost::program_options;
-
-volatile std::sig_atomic_t heldSignal = 0;
-
-/// Signals end the process at once. Only during a write do they wait for it to clean up.
-class HoldSignals {
-public:
-  HoldSignals() {
-    handleWith([](int raised) { heldSignal = raised; });
-  }
-  HoldSignals(const HoldSignals &) = delete;
-  ~HoldSignals() {
-    handleWith(SIG_DFL);
-    if (heldSignal != 0)
-      std::raise(heldSignal);
-  }
-
-  static void poll() {
-    if (heldSignal != 0)
-      throw sim::Interrupted();
-  }
-
-private:
-  static void handleWith(void (*handler)(int)) {
-    for (int signal : {SIGINT, SIGTERM, SIGHUP})
-      if (std::signal(signal, handler) == SIG_IGN) // as under nohup
-        std::signal(signal, SIG_IGN);
-  }
-};
-
-template <class T> std::optional<T> flag(const po::variables_map &given, const char *name) {
-  return given.contains(name) ? std::optional(given[name].as<T>()) : std::nullopt;
-}
-
-/// Refuses before the run what would fail, or destroy an input, after it.
-void checkOutputPath(std::string_view flag, const fs::path &out,
-                     std::initializer_list<std::string> inputs) {
-  std::error_code ignored;
-  for (const std::string &input : inputs)
-    if (fs::equivalent(out, input, ignored))
-      throw InputError("{}: {} would overwrite this input", input, flag);
-  if (out.empty() || (fs::exists(out, ignored) && !fs::is_regular_file(out, ignored)))
-    throw InputError("{}: cannot write: not a regular file", out.string());
-  if (access(fs::absolute(out).parent_path().c_str(), W_OK) != 0)
-    throw InputError("{}: cannot write: {}", out.string(), std::strerror(errno));
-}
-
-void printNotes(std::span<const std::string> notes) {
-  for (const std::string &note : notes)
-    std::cerr << "tla-sim: note: " << note << '\n';
-}
+using runtime::checkOutputPath;
+using runtime::flag;
+using runtime::HoldSignals;
 
 std::vector<std::string> notesOnResult(const runtime::Result &result, const sim::Options &options,
                                        const std::optional<std::string> &out) {
@@ -82,13 +31,7 @@ std::vector<std::string> notesOnResult(const runtime::Result &result, const sim:
 
 ExitStatus simulate(const std::string &kernelFile, const po::variables_map &given) {
   isa::Kernel kernel = isa::loadKernel(kernelFile);
-  runtime::LaunchFlags flags{
-      flag<std::string>(given, "case"),
-      flag<std::vector<std::string>>(given, "arg").value_or(std::vector<std::string>{}),
-      flag<int64_t>(given, "block-num"),
-      flag<std::string>(given, "chip"),
-      flag<std::vector<std::string>>(given, "set").value_or(std::vector<std::string>{}),
-      flag<std::string>(given, "l2")};
+  runtime::LaunchFlags flags = runtime::readLaunchFlags(given);
   std::optional<std::string> out = flag<std::string>(given, "out");
   if (out)
     checkOutputPath("--out", *out, {kernelFile, flags.caseFile.value_or("")});
@@ -114,9 +57,17 @@ ExitStatus simulate(const std::string &kernelFile, const po::variables_map &give
     options.accesses = *accesses;
   }
   options.trace = trace.value_or("");
-  options.interrupted = [] { return heldSignal != 0; };
-  std::unique_ptr<runtime::Device> device = runtime::makeSimulator(inputs.chip, options);
-  printNotes(inputs.notes);
+  options.interrupted = HoldSignals::isRaised;
+  std::optional<runtime::Board> board;
+  if (runtime::asksForBoard(kernel, given)) {
+    if (trace || options.timingOnly)
+      throw InputError("--trace and --timing-only need the simulator, but --platform is a board");
+    runtime::checkNativeCode(kernel, given, true);
+    board.emplace(0);
+  }
+  std::unique_ptr<runtime::Device> device =
+      board ? board->device({}) : runtime::makeSimulator(inputs.chip, options);
+  runtime::printNotes("tla-sim", inputs.notes);
 
   runtime::Result result = [&] {
     std::optional<HoldSignals> held;
@@ -124,6 +75,8 @@ ExitStatus simulate(const std::string &kernelFile, const po::variables_map &give
       held.emplace();
     return device->run(kernel, inputs.launch);
   }();
+  if (board)
+    board->close();
   if (given.contains("strict"))
     result.makeWarningsErrors();
   if (!given.contains("json"))
@@ -132,7 +85,7 @@ ExitStatus simulate(const std::string &kernelFile, const po::variables_map &give
   for (const traces::Finding &finding : result.findings)
     std::cerr << traces::formatFinding(finding) << '\n';
   std::vector<std::string> notes = notesOnResult(result, options, out);
-  printNotes(notes);
+  runtime::printNotes("tla-sim", notes);
   notes.insert(notes.begin(), inputs.notes.begin(), inputs.notes.end());
 
   if (out && !result.hasErrors()) {
@@ -157,15 +110,8 @@ int main(int argc, char **argv) {
         "Runs a kernel on the simulated chip, and reports its time and findings.\n"
         "Arguments that are not given come from the kernel's compile-time samples."};
     auto text = [](const char *name) { return po::value<std::string>()->value_name(name); };
+    runtime::describeLaunchFlags(command.options);
     auto add = command.options.add_options();
-    add("case", text("case.h5"), "replay a captured launch; other flags override it");
-    add("arg", po::value<std::vector<std::string>>()->value_name("NAME=FILE.npy|VALUE"),
-        "one argument; may be repeated");
-    add("block-num", po::value<int64_t>()->value_name("N"), "the number of blocks");
-    add("chip", text("C"), "a part name or a chip file");
-    add("set", po::value<std::vector<std::string>>()->value_name("KEY=VALUE"),
-        "override one number of the chip; may be repeated");
-    add("l2", text("cold|warm|keep"), "what L2 holds at the start; default: the case's, or cold");
     add("out", text("out.h5"), "write the tensors as the kernel left them");
     add("trace", text("trace.h5"), "record every instruction, for tla-view");
     add("accesses", text("FILE"), "list each instruction with its bytes, as lines of JSON");

@@ -3,6 +3,7 @@
 #include "hdf5_file.h"
 #include "isa/scalar.h"
 #include "support/error.h"
+#include "traces/array.h"
 
 #include <algorithm>
 #include <cstring>
@@ -21,32 +22,12 @@ constexpr std::pair<const char *, std::vector<int64_t> isa::Layout::*> kLayoutFi
     {"origin", &isa::Layout::origin},
     {"coord", &isa::Layout::coord}};
 
-uintptr_t startOf(Bytes bytes) { return reinterpret_cast<uintptr_t>(bytes.data()); }
-
-/// The stretches of host memory under the tensors. Tensors that overlap share one.
-std::vector<Bytes> findBuffers(const Launch &launch) {
-  std::vector<Bytes> tensors, buffers;
-  for (const LaunchArgument &argument : launch.arguments)
-    if (argument.isTensor && !argument.data.empty())
-      tensors.push_back(argument.data);
-  std::ranges::sort(tensors, {}, startOf);
-  for (Bytes tensor : tensors) {
-    size_t offset = buffers.empty() ? 0 : startOf(tensor) - startOf(buffers.back());
-    if (buffers.empty() || offset >= buffers.back().size())
-      buffers.push_back(tensor);
-    else
-      buffers.back() = {buffers.back().data(),
-                        std::max(buffers.back().size(), offset + tensor.size())};
-  }
-  return buffers;
-}
-
 /// Numbers the buffers as arguments first use them, so that no host address shows in the file.
 class CaseWriter {
 public:
   CaseWriter(hdf5::Writer &file, const Launch &launch)
       : file(file), arguments(file.group(file.root(), "arguments")),
-        bufferGroup(file.group(file.root(), "buffers")), buffers(findBuffers(launch)) {}
+        bufferGroup(file.group(file.root(), "buffers")), buffers(findBuffers(launch.arguments)) {}
 
   void writeArgument(size_t index, const LaunchArgument &argument) {
     Handle group = file.group(arguments, std::to_string(index));
@@ -67,7 +48,7 @@ public:
 
 private:
   void writePlace(hid_t group, Bytes tensor) {
-    Bytes buffer = *(std::ranges::upper_bound(buffers, startOf(tensor), {}, startOf) - 1);
+    Bytes buffer = buffers[bufferOf(buffers, tensor)];
     size_t number = std::ranges::find(written, buffer.data()) - written.begin();
     if (number == written.size()) {
       written.push_back(buffer.data());

@@ -14,7 +14,9 @@ Json lineToJson(const SourceLine &source) {
           {"text", source.text}};
 }
 
-Json locationToJson(const FindingLocation &location) {
+} // namespace
+
+Json toJson(const FindingLocation &location) {
   Json json = lineToJson(location);
   json["note"] = location.note;
   json["callers"] = Json::array();
@@ -28,12 +30,10 @@ Json locationToJson(const FindingLocation &location) {
   return json;
 }
 
-} // namespace
-
 Json toJson(const Finding &finding) {
   Json locations = Json::array();
   for (const FindingLocation &location : finding.locations)
-    locations.push_back(locationToJson(location));
+    locations.push_back(toJson(location));
   Json json = {{"kind", nameOf(finding.kind)}, {"severity", nameOf(finding.severity)},
                {"message", finding.message},   {"locations", locations},
                {"fix", finding.fix},           {"count", finding.count}};

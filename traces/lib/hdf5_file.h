@@ -80,12 +80,20 @@ private:
 /// Every call throws InputError, naming the file, for anything that is not as expected.
 class Reader {
 public:
-  Reader(const std::filesystem::path &path, const Format &format);
+  /// What becomes of a file that names no format, as those of other programs do.
+  enum class Foreign : uint8_t { refused, taken };
+
+  Reader(const std::filesystem::path &path, const Format &format,
+         Foreign foreign = Foreign::refused);
 
   hid_t root() const { return file; }
   bool has(hid_t parent, const std::string &name) const;
   Handle group(hid_t parent, const std::string &name) const;
   int64_t childCount(hid_t group) const;
+  /// Links and groups are left out.
+  std::vector<std::string> datasetNames(hid_t group) const;
+  /// One whose data lies in this file.
+  Handle dataset(hid_t parent, const std::string &name) const;
   int64_t integer(hid_t object, const char *name) const;
   std::vector<int64_t> integers(hid_t object, const char *name) const;
   std::string text(hid_t object, const char *name) const;
@@ -94,12 +102,12 @@ public:
   std::vector<std::byte> column(hid_t parent, const std::string &name, hid_t type) const;
 
   [[noreturn]] void failDamaged(std::string_view cause) const;
+  hid_t check(hid_t status) const;
 
 private:
   void open();
   void requireChild(hid_t parent, const std::string &name) const;
   Handle attribute(hid_t object, const char *name, H5T_class_t typeClass) const;
-  hid_t check(hid_t status) const;
 
   std::string path;
   Handle file;

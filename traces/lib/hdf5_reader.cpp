@@ -24,10 +24,13 @@ std::string pathOf(hid_t parent, std::string_view child) {
 
 } // namespace
 
-Reader::Reader(const fs::path &path, const Format &format) : path(path.string()) {
+Reader::Reader(const fs::path &path, const Format &format, Foreign foreign) : path(path.string()) {
   open();
-  if (check(H5Aexists(file, "format")) == 0)
+  if (check(H5Aexists(file, "format")) == 0) {
+    if (foreign == Foreign::taken)
+      return;
     throw InputError("{}: an HDF5 file, but not a {} file", this->path, format.name);
+  }
   if (std::string name = text(file, "format"); name != format.name)
     throw InputError("{}: a {} file, not a {} file", this->path, name, format.name);
   int64_t version = integer(file, "version");
@@ -83,6 +86,33 @@ int64_t Reader::childCount(hid_t group) const {
   H5G_info_t info{};
   check(H5Gget_info(group, &info));
   return static_cast<int64_t>(info.nlinks);
+}
+
+std::vector<std::string> Reader::datasetNames(hid_t group) const {
+  std::vector<std::string> names;
+  for (int64_t index = 0, count = childCount(group); index < count; ++index) {
+    auto getName = [&](char *name, size_t size) {
+      return check(H5Lget_name_by_idx(group, ".", H5_INDEX_NAME, H5_ITER_INC, index, name, size,
+                                      H5P_DEFAULT));
+    };
+    std::string name(getName(nullptr, 0), '\0');
+    getName(name.data(), name.size() + 1);
+    H5L_info_t link{};
+    check(H5Lget_info(group, name.c_str(), &link, H5P_DEFAULT));
+    if (link.type == H5L_TYPE_HARD &&
+        H5Iget_type(Handle(check(H5Oopen(group, name.c_str(), H5P_DEFAULT)))) == H5I_DATASET)
+      names.push_back(std::move(name));
+  }
+  return names;
+}
+
+Handle Reader::dataset(hid_t parent, const std::string &name) const {
+  requireChild(parent, name);
+  Handle opened(check(H5Dopen2(parent, name.c_str(), H5P_DEFAULT)));
+  Handle creation(check(H5Dget_create_plist(opened)));
+  if (H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) != 0)
+    failDamaged(fmt::format("{} keeps its data in another file", pathOf(parent, name)));
+  return opened;
 }
 
 Handle Reader::attribute(hid_t object, const char *name, H5T_class_t typeClass) const {

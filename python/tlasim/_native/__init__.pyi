@@ -6,7 +6,7 @@ such as "RowMajor", memories such as "ub". An unknown spelling raises InputError
 
 from collections.abc import Sequence
 from os import PathLike
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 from . import compiler as compiler
 
@@ -17,6 +17,9 @@ class InputError(Exception):
 
 class ArgumentError(InputError):
     """A launch's arguments or block count do not match the kernel."""
+
+class DeviceError(InputError):
+    """CANN or the board is missing, or failed."""
 
 # Numbers. `bits` is an element's encoding, or a scalar as a register holds it: a signed 64-bit
 # number, sign-extended for signed types. Any Python int is taken, by its low 64 bits.
@@ -128,7 +131,7 @@ class KeptL2:
 def default_chip(arch: str = "3510") -> Chip: ...
 
 class DlpackTensor:
-    """A view of an array in host memory, which it keeps alive.
+    """A view of an array in the memory of the host or a board, which it keeps alive.
 
     `source` has `__dlpack__`, or is a capsule. Raises InputError for memory on another device,
     an element type that the chip lacks, and a used capsule; the source's own errors pass through.
@@ -149,12 +152,15 @@ class DlpackTensor:
 
     @property
     def read_only(self) -> bool: ...
+    @property
+    def npu(self) -> int | None:
+        """The board that holds it, or None for host memory."""
 
 class ScalarArgument:
     def __init__(self, dtype: str, bits: int) -> None: ...
 
 class TensorArgument:
-    """`size` bytes at `address`, which the caller keeps alive during the launch.
+    """`size` bytes at `address`, which the caller or `owner` keeps alive during the launch.
 
     `array_shape` is the shape of the array that holds them, if that is C-contiguous. It only
     shapes the tensor's dataset in the out.h5 of a replay.
@@ -168,7 +174,12 @@ class TensorArgument:
         layout: Layout,
         write_protected: bool = False,
         array_shape: Sequence[int] = (),
+        on_device: bool = False,
+        owner: object = None,
     ) -> None: ...
+    @property
+    def on_device(self) -> bool:
+        """Whether `address` is a board's."""
 
 class SourceLine(TypedDict):
     file: str
@@ -257,6 +268,63 @@ def launch(
     The kernel's faults come back as findings, which `strict` all makes errors. `threads=0` is
     one per host core. With `capture_dir`, `<n>-<kernel>/{kernel.bin,case.h5}` are written first,
     and trace.h5 beside them as it runs.
+    """
+
+DEFAULT_TIMEOUT: float
+# By name: the architecture, and whether it is a board.
+PLATFORMS: dict[str, tuple[str, bool]]
+
+def mnemonics(arch: str) -> list[str]:
+    """The instructions of a chip."""
+
+class Board:
+    """A hold on CANN, as runtime/board.h has it. Every call may raise DeviceError."""
+
+    def __init__(self, device: int) -> None: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def arch(self) -> str: ...
+    @property
+    def cube_cores(self) -> int: ...
+    def close(self) -> None: ...
+    def copy_to_host(
+        self, tensor: TensorArgument, device: int, stream: int | None
+    ) -> TensorArgument: ...
+    def launch(
+        self,
+        kernel: Kernel,
+        arguments: Sequence[ScalarArgument | TensorArgument],
+        *,
+        block_num: int,
+        dynamic_ub_bytes: int,
+        device: int,
+        stream: int | None,
+        timeout: float,
+        chip: Chip | None,
+        capture_dir: str | PathLike[str] | None,
+    ) -> Result:
+        """A kernel that does not build, hangs or faults raises InputError. `chip` is captured."""
+
+class Comparison:
+    @property
+    def mismatches(self) -> int: ...
+    def text(self) -> str: ...
+    def svg(self) -> str: ...
+    def save_picture(self, path: str | PathLike[str]) -> None: ...
+    def tensors(self) -> list[dict[str, Any]]: ...
+
+def output_indices(kernel: Kernel) -> list[int]:
+    """The arguments that are tensors which the kernel may write."""
+
+def compare(
+    kernel: Kernel,
+    result: Result,
+    expected: Sequence[tuple[int, TensorArgument, str, int, Sequence[int], int]],
+    bounds: Sequence[tuple[str, str]],
+) -> Comparison:
+    """Each of `expected` is an argument's index, its tensor on the host, and the kind, item size,
+    shape and address of a C-ordered NumPy array. `bounds` are such as ("rtol", "f16=1e-3").
     """
 
 def format_tensor_print(

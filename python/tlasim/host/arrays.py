@@ -29,7 +29,7 @@ _NUMPY_TYPES = {
 
 
 class HostArray:
-    """An array in host memory, which this keeps alive. Strides count its own elements."""
+    """An array, which this keeps alive. Strides count its own elements."""
 
     dtype: str
     address: int
@@ -39,6 +39,8 @@ class HostArray:
     element_bits: int
     size: int
     is_contiguous: bool
+    # The board that holds it, if the host does not.
+    npu: int | None = None
 
     def __init__(self, source: Any) -> None:
         self.source = source
@@ -79,7 +81,7 @@ class HostArray:
         except (_native.InputError, BufferError, TypeError, RuntimeError) as error:
             raise RuntimeTensorError(f"{_CALL}: {error}") from error
         self.dtype, self.address, self.read_only = view.dtype, view.address, view.read_only
-        self.shape, self.strides = view.shape, view.strides
+        self.shape, self.strides, self.npu = view.shape, view.strides, view.npu
         self._view = view
 
 

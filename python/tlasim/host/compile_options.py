@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from .._native import InputError, compiler
 from ..errors import TlaKernelCompileError, environment_switch
+from ..settings import option, platform_arch
 from ..staging.trace import warn_at_user
 from .device import vendor_variable
 
@@ -38,6 +39,12 @@ def warn_of_ignored(call: str, keywords: Iterable[str]) -> None:
         warn_at_user(f"{call} ignores the keyword `{name}`{hint}")
 
 
+def _without_arch(flags: list[str]) -> list[str]:
+    """A platform wins over the `--npu-arch` that every script for the vendor's stack has."""
+    pairs = zip(["", *flags], flags, strict=False)
+    return [f for before, f in pairs if "--npu-arch" not in (before, f.partition("=")[0])]
+
+
 def _flags(keywords: Mapping[str, Any]) -> list[str]:
     text = keywords.get("options") or ""
     if not isinstance(text, str):
@@ -46,6 +53,8 @@ def _flags(keywords: Mapping[str, Any]) -> list[str]:
     arch = os.environ.get("CATLASS_NPU_ARCH")
     if arch and not any(flag.startswith("--npu-arch") for flag in flags):
         flags += ["--npu-arch", arch]
+    if arch := platform_arch(option("platform")):
+        flags = [*_without_arch(flags), "--npu-arch", arch]
     compiler.check_options(flags)
     return flags
 

@@ -7,17 +7,16 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from .. import _native, settings
 from .._native import compiler
 from ..errors import TlaError, TlaExecutionError, TlaUnsupportedAbiError, entry_point
 from ..language.operands import known_int
 from ..staging.trace import Generation, warn_at_user
-from . import kept_l2, timeline
+from . import board, kept_l2, timeline
 from .arguments import Arguments, LaunchArgument
 from .compile_options import LAUNCH_KEYWORDS, is_compile_keyword, warn_of_ignored
-from .device import launch_device
 from .result import TlaExecutionResult, write_prints
 
 
@@ -153,21 +152,49 @@ class CompiledKernel:
             "a launch", [k for k in others if not (k in named or is_compile_keyword(k))]
         )
         try:
-            run = self._run(self._arguments.bind(values, named, complete), keywords)
+            arguments = self._arguments.bind(values, named, complete)
+            place = board.place_of(arguments, keywords.get("stream"))
+            run = self._run(arguments, keywords, place)
         except (TlaUnsupportedAbiError, _native.ArgumentError) as error:
             raise TlaUnsupportedAbiError(f"cannot launch `{self.entrypoint}`: {error}") from error
         except _native.InputError as error:
             raise TlaExecutionError(f"cannot launch `{self.entrypoint}`: {error}") from error
-        return self._report(run)
+        return self._report(TlaExecutionResult(run, self, place.device, self._outputs(arguments)))
 
-    def _run(self, arguments: list[LaunchArgument], keywords: Mapping[str, Any]) -> _native.Result:
+    def _outputs(self, arguments: list[LaunchArgument]) -> dict[int, _native.TensorArgument] | None:
+        if settings.option("timing_only"):
+            return None
+        written = _native.output_indices(self._kernel)
+        return {index: cast("_native.TensorArgument", arguments[index]) for index in written}
+
+    def _check_target(self, arguments: list[LaunchArgument], options: settings.Settings) -> None:
+        if settings.platform_arch(options.platform) not in (None, self._kernel.arch):
+            raise TlaUnsupportedAbiError(
+                f"it was compiled for --npu-arch {self._kernel.arch}, which the platform "
+                f"{options.platform} does not run; compile it under the same options"
+            )
+        if options.device != "hardware" and any(map(board.is_on_device, arguments)):
+            raise TlaUnsupportedAbiError(
+                "a tensor is on a board, but the simulator needs host memory; pass x.cpu(), or set "
+                'tlasim.options(device="hardware")'
+            )
+
+    def _run(
+        self, arguments: list[LaunchArgument], keywords: Mapping[str, Any], place: board.Place
+    ) -> _native.Result:
         options = settings.current()
         blocks = self._block_count(keywords)
+        ub_bytes = _count("ub", keywords.get("ub"), 0)
+        self._check_target(arguments, options)
+        if options.device == "hardware":
+            run = board.launch(self._kernel, arguments, blocks, ub_bytes, options, place)
+            timeline.record(self.entrypoint, blocks, "-", run)
+            return run
         run = _native.launch(
             self._kernel,
             arguments,
             block_num=blocks,
-            dynamic_ub_bytes=_count("ub", keywords.get("ub"), 0),
+            dynamic_ub_bytes=ub_bytes,
             chip=options.chip_for(self._kernel.arch),
             timing_only=options.timing_only,
             check=options.check,
@@ -182,9 +209,8 @@ class CompiledKernel:
         timeline.record(self.entrypoint, blocks, options.l2, run)
         return run
 
-    def _report(self, run: _native.Result) -> TlaExecutionResult:
-        write_prints(run)
-        result = TlaExecutionResult(run, self, launch_device())
+    def _report(self, result: TlaExecutionResult) -> TlaExecutionResult:
+        write_prints(result._run)
         errors = [str(finding) for finding in result.findings if finding.severity == "error"]
         for finding in result.findings:
             if finding.severity != "error":

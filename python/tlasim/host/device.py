@@ -1,4 +1,4 @@
-"""The device, as the older generation's scripts set it up, and the facts of the simulated chip."""
+"""The device, as the older generation's scripts set it up, and the facts of its chip."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def _device_number(device: object) -> int:
 
 
 def launch_device() -> int:
-    """The number of the device that a launch reports. All simulate the same chip."""
+    """The number of the device that a launch uses. In the simulator all are the same chip."""
     if _state.device_id is not None:
         return _state.device_id
     return _device_number(os.environ.get(vendor_variable("NPU_DEVICE")) or None)
@@ -82,14 +82,14 @@ def current_stream() -> int | None:
 
 @entry_point
 def get_aicore_num(device: int | str | None = None) -> int:
-    """The number of cube cores of the simulated chip."""
+    """The number of cube cores of the simulated chip, or of the board."""
     _device_number(device)
     return current_chip().clusters
 
 
 @entry_point
 def get_vector_core_num(device: int | str | None = None) -> int:
-    """The number of vector cores of the simulated chip."""
+    """The number of vector cores of the simulated chip, or of the board."""
     return 2 * get_aicore_num(device)
 
 

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from .. import _native
 from ..errors import TlaError, entry_point
+from .board import to_host
+from .comparison import Comparison, Tolerance, compare
 
 if TYPE_CHECKING:
     from .compiled import CompiledKernel
@@ -94,11 +98,18 @@ class TlaExecutionResult:
     """A finished launch: its predicted `time_us` and `cycles` on `chip`, and its `findings`.
 
     `artifact` is the compiled kernel and `device` the device's number. The vendor's handles are 0.
+    On a board, `time_us` is measured, `cycles` is 0, and there are no findings and no trace.
     """
 
     binary_handle = module_handle = function_handle = 0
 
-    def __init__(self, run: _native.Result, artifact: CompiledKernel, device: int) -> None:
+    def __init__(
+        self,
+        run: _native.Result,
+        artifact: CompiledKernel,
+        device: int,
+        outputs: Mapping[int, _native.TensorArgument] | None = None,
+    ) -> None:
         self.time_us: float = run.time_us
         self.cycles: int = run.cycles
         self.chip: str = run.chip
@@ -107,6 +118,31 @@ class TlaExecutionResult:
         self.device = device
         self._pipes = run.pipes
         self._run = run
+        self._outputs = outputs
+
+    @entry_point
+    def compare(
+        self,
+        expected: Any = None,
+        /,
+        *,
+        rtol: Tolerance = None,
+        atol: Tolerance = None,
+        ulp: Tolerance = None,
+        **named: Any,
+    ) -> Comparison:
+        """Compares outputs, as they are now, with NumPy arrays or torch tensors, as tla-diff does.
+
+        Name each by its argument, as a keyword or in a dict. `out` also means a kernel's only
+        output. A tolerance is a number for all floats, or such as `{"f16": 1e-2}`.
+        """
+        if self._outputs is None:
+            raise TlaError("result.compare needs values, but the launch was `timing_only`")
+        if expected is not None:
+            named = {**(expected if isinstance(expected, Mapping) else {"out": expected}), **named}
+        fetch = functools.partial(to_host, device=self.device)
+        tolerances = {"rtol": rtol, "atol": atol, "ulp": ulp}
+        return compare(self.artifact._kernel, self._run, self._outputs, fetch, named, tolerances)
 
     @entry_point
     def save_trace(self, path: str | os.PathLike[str]) -> None:
@@ -119,7 +155,9 @@ class TlaExecutionResult:
         except _native.InputError as error:
             raise TlaError(str(error)) from error
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> str | None:
+        if not self._pipes:  # a board tells nothing to draw
+            return None
         import html  # these are slow to import, and seldom needed
         import tempfile
 

@@ -16,7 +16,7 @@ from ..language.operands import known_int
 from ..language.scalars import Numeric, element_type
 from ..language.tensor import Field, Tensor
 from ..staging.trace import refuse
-from . import kept_l2
+from . import board, kept_l2
 
 if TYPE_CHECKING:
     from .arrays import HostArray
@@ -243,19 +243,31 @@ class HostTensor(Tensor):
         size = self._layout.span_bytes(self._dtype)
         if self._array is None or self.element_type.is_float or size > _MAX_SAMPLE_BYTES:
             return b""
+        if self._array.npu is not None:
+            return b""
         return ctypes.string_at(self._array.address, size)
 
     def _launch_argument(self) -> _native.TensorArgument:
         if self._array is None or self._array.address != self.data_ptr:
             size, read_only = self._layout.span_bytes(self._dtype), False
             owner = self._owner
+            on_device = board.has_bare_addresses()
         else:
             size, read_only = self._array.size, self._array.read_only
-            owner = self._array.source
+            owner, on_device = self._array.source, self._array.npu is not None
+            if self._array.npu is not None:
+                board.check_npu(self._array.npu)
         if settings.option("l2") == "keep":
             kept_l2.watch(owner, self.data_ptr, size)
         return _native.TensorArgument(
-            self._dtype, self.data_ptr, size, self._layout, read_only, self._array_shape()
+            self._dtype,
+            self.data_ptr,
+            size,
+            self._layout,
+            read_only,
+            self._array_shape(),
+            on_device,
+            self,
         )
 
     @entry_point

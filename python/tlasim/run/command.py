@@ -11,6 +11,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import NoReturn
 
+from ..errors import TlaRuntimeUnavailableError
+
 STANDINS = Path(__file__).resolve().parent.parent / "standins"
 
 
@@ -29,11 +31,14 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="tla-run",
         usage="%(prog)s [options] script.py [args]\n       %(prog)s [options] -m module [args]",
-        description="Runs a Python program written for CATLASS and torch_npu on the simulator.",
+        description="Runs a Python program written for CATLASS, on the simulator or a board.",
         allow_abbrev=False,
     )
     add = parser.add_argument
     add("--capture", metavar="DIR", help="save each launch in DIR/<n>-<kernel>/")
+    add("--device", choices=("simulator", "hardware"), help="where kernels run")
+    add("--platform", metavar="P", help="a5sim or a2a3sim, the simulator; a5 or a2a3, a board")
+    add("--timeout", metavar="SECONDS", help="when a kernel on a board counts as hung")
     add("--chip", metavar="C", help="a part name or a chip file")
     add("--set", metavar="KEY=VALUE", action="append", help="override one number of the chip")
     add("--l2", choices=("cold", "warm", "keep"), help="what L2 holds when a launch starts")
@@ -80,6 +85,30 @@ def _checked_settings(chip: str | None, settings: list[str]) -> str:
     return ",".join(settings)
 
 
+def _choose_device(given: argparse.Namespace, environment: dict[str, str]) -> None:
+    """Raises TlaRuntimeUnavailableError at once if the board cannot be used."""
+    flags = {"device": given.device, "platform": given.platform, "timeout": given.timeout}
+    chosen = {name: value for name, value in flags.items() if value is not None}
+    if not chosen and not any(environment.get(f"TLASIM_{name.upper()}") for name in flags):
+        return
+    from .. import settings
+    from .._native import PLATFORMS
+
+    with settings.options(**chosen):
+        device, platform, timeout = map(settings.option, flags)
+    # A flag wins over an inherited platform, which still chooses the generation.
+    if platform is not None:
+        target = settings.platform_arch(platform), device == "hardware"
+        environment["TLASIM_PLATFORM"] = next(n for n, t in PLATFORMS.items() if t == target)
+    environment.update(TLASIM_DEVICE=device, TLASIM_TIMEOUT=str(timeout))
+    if device == "hardware":
+        if given.timing_only:
+            raise ValueError("--timing-only needs the simulator, but the device is the hardware")
+        from ..host.board import probe
+
+        probe()
+
+
 def _environment(given: argparse.Namespace) -> dict[str, str]:
     """Raises ValueError for an option that cannot be honoured."""
     environment = dict(os.environ)
@@ -109,6 +138,7 @@ def _environment(given: argparse.Namespace) -> dict[str, str]:
         environment["TLASIM_JITTER"] = str(given.jitter)
     if given.threads:
         environment["TLASIM_THREADS"] = str(given.threads)
+    _choose_device(given, environment)
     inherited = environment.get("PYTHONPATH")
     others = inherited.split(os.pathsep) if inherited else []
     environment["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([str(STANDINS), *others]))
@@ -129,6 +159,8 @@ def main() -> None:
     try:
         environment = _environment(given)
     except ValueError as error:
-        parser.exit(2, f"tla-run: error: {error}\n")
+        parser.exit(2, f"tla-run: error: {str(error).removeprefix('tlasim.options: ')}\n")
+    except TlaRuntimeUnavailableError as error:
+        parser.exit(3, f"tla-run: error: {error}\n")
     mode = "-m" if given.is_module else "--"
     os.execve(sys.executable, [sys.executable, mode, *program], environment)

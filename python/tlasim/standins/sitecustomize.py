@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
+_MISSING_DEVICE = 3
 
 
 def _add_npu_to_torch() -> None:
@@ -40,12 +41,22 @@ class _TorchLoader:
         _add_npu_to_torch()
 
 
+def _real_torch_npu() -> "ModuleSpec | None":
+    """The vendor's package, if it is installed and kernels run on a board."""
+    if os.environ.get("TLASIM_DEVICE") != "hardware":
+        return None
+    folders = [folder for folder in sys.path if os.path.abspath(folder) != _FOLDER]
+    return PathFinder.find_spec("torch_npu", folders)
+
+
 class _Finder:
     """Prefers the stand-ins even to packages beside the script, which precede PYTHONPATH."""
 
     def find_spec(
         self, name: str, path: "Sequence[str] | None" = None, target: "ModuleType | None" = None
     ) -> "ModuleSpec | None":
+        if name in ("torch", "torch_npu") and _real_torch_npu() is not None:
+            return _real_torch_npu() if name == "torch_npu" else None
         if name in ("catlass", "torch_npu"):
             return PathFinder.find_spec(name, [_FOLDER])
         if name != "torch":
@@ -70,6 +81,8 @@ def _shorten_tla_errors() -> None:
             print(error, file=sys.stderr)
         else:
             usual_hook(kind, error, traceback)
+        if errors and isinstance(error, errors.TlaRuntimeUnavailableError):
+            sys.exit(_MISSING_DEVICE)
 
     sys.excepthook = hook
 

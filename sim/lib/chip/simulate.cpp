@@ -7,6 +7,7 @@
 #include "support/file.h"
 #include "trace/access_list.h"
 #include "trace/recorder.h"
+#include "trace/write_finder.h"
 
 #include <algorithm>
 #include <cfenv>
@@ -203,6 +204,19 @@ void saveTrace(const isa::Kernel &kernel, const Recording &recording,
   Run run(kernel, recording.chip, recording.launch, recording.options, Values::None, poller);
   run.tape = TapeHead::playing(recording.tape);
   complete(run, poller, path, &recording.findings);
+}
+
+LastWrites findLastWrites(const isa::Kernel &kernel, const Recording &recording,
+                          std::span<const BytesOfTensor> asked,
+                          const std::function<bool()> &interrupted) {
+  DefaultFloatEnvironment floats;
+  Poller poller(interrupted);
+  WriteFinder finder(recording.launch, asked);
+  Run run(kernel, recording.chip, recording.launch, recording.options, Values::None, poller);
+  run.tape = TapeHead::playing(recording.tape);
+  run.observers.push_back(&finder);
+  complete(run, poller, {}, &recording.findings);
+  return finder.take(kernel);
 }
 
 } // namespace tlasim::sim

@@ -8,5 +8,6 @@ namespace tlasim::traces {
 
 /// A finding as `--json` reports it.
 nlohmann::ordered_json toJson(const Finding &finding);
+nlohmann::ordered_json toJson(const FindingLocation &location);
 
 } // namespace tlasim::traces

@@ -1,0 +1,1 @@
+"""The differential suite: the simulator against a board. docs/hardware.md describes it."""
