@@ -1,4 +1,4 @@
-"""Simulates published experiments on the Ascend 950, and compares the times with silicon's."""
+"""Simulates published experiments, and compares the times with silicon's."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from pathlib import Path
 from tlasim.errors import TlaOptionError
 
 from . import table
-from .measurements import left_out, measurements
+from .files import write_whole
+from .measurements import measurements
 from .plot import plot
-from .predict import Prediction, predict
-
-_PAGE, _PLOT = "validation.md", "validation.svg"
+from .predict import predict, predict_left_out
+from .targets import DEFAULT_ARCH, TARGETS
 
 
 def _override(text: str) -> tuple[str, float]:
@@ -27,6 +27,7 @@ def _override(text: str) -> tuple[str, float]:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m validation", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help="a row or a family; default: all")
+    parser.add_argument("--arch", choices=TARGETS, default=DEFAULT_ARCH)
     parser.add_argument(
         "--set",
         action="append",
@@ -36,32 +37,26 @@ def _parser() -> argparse.ArgumentParser:
         help="override a number of the chip",
     )
     parser.add_argument(
-        "-o", "--out", type=Path, metavar="DIR", help=f"write {_PAGE} and {_PLOT} there"
+        "-o", "--out", type=Path, metavar="DIR", help="write the page and its plot there"
     )
     return parser
-
-
-def write_report(folder: Path, predictions: Sequence[Prediction]) -> None:
-    files = {_PAGE: table.page(predictions, left_out(), _PLOT), _PLOT: plot(predictions)}
-    for name, text in files.items():
-        draft = folder / f".{name}.draft"
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(folder / name)
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = _parser()
     arguments = parser.parse_args(argv)
+    target, overrides = TARGETS[arguments.arch], dict(arguments.set)
     try:
-        rows = measurements(arguments.names)
+        rows = measurements(arguments.names, target.arch)
         if arguments.out:
             arguments.out.mkdir(parents=True, exist_ok=True)
-        predictions = predict(rows, dict(arguments.set))
+        left_out, fitted = predict_left_out(target, rows, overrides), predict(rows, overrides)
         if arguments.out:
-            write_report(arguments.out, predictions)
+            write_whole(arguments.out / f"{target.page}.md", table.page(target, left_out, fitted))
+            write_whole(arguments.out / f"{target.page}.svg", plot(left_out))
     except (ValueError, OSError, TlaOptionError) as error:
         parser.error(str(error))
-    print(table.row_table(predictions), table.summary_table(predictions), sep="\n\n")
+    print(table.row_table(left_out, fitted), table.summary_table(left_out, fitted), sep="\n\n")
 
 
 if __name__ == "__main__":

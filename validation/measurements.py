@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from .targets import DEFAULT_ARCH
+
 _FOLDER = Path(__file__).parent
 
 
@@ -15,6 +17,7 @@ class Measurement:
     """A row of measurements.csv, whose columns README.md explains."""
 
     id: str
+    arch: str
     family: str
     series: str
     kind: str
@@ -31,24 +34,26 @@ class Measurement:
 @dataclass(frozen=True)
 class LeftOut:
     id: str
+    arch: str
     description: str
     reason: str
     source: str
 
 
-def _read(name: str) -> list[dict[str, str]]:
+def _read(name: str, arch: str) -> list[dict[str, str]]:
     with (_FOLDER / name).open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
+        return [cells for cells in csv.DictReader(file) if cells["arch"] == arch]
 
 
-def measurements(names: Iterable[str] = ()) -> list[Measurement]:
+def measurements(names: Iterable[str] = (), arch: str = DEFAULT_ARCH) -> list[Measurement]:
     """The rows with these ids or in these families, or else all. Raises ValueError for others."""
     rows = [
-        Measurement(value=float(cells.pop("value")), **cells) for cells in _read("measurements.csv")
+        Measurement(value=float(cells.pop("value")), **cells)
+        for cells in _read("measurements.csv", arch)
     ]
     wanted = set(names)
     for name in sorted(wanted - {row.id for row in rows} - {row.family for row in rows}):
-        for row in left_out():
+        for row in left_out(arch):
             if row.id == name:
                 raise ValueError(f"{name} is left out. {row.reason}")
         families = ", ".join(sorted({row.family for row in rows}))
@@ -57,5 +62,5 @@ def measurements(names: Iterable[str] = ()) -> list[Measurement]:
     return sorted(chosen, key=lambda row: (row.family, row.id))
 
 
-def left_out() -> list[LeftOut]:
-    return [LeftOut(**cells) for cells in _read("left_out.csv")]
+def left_out(arch: str = DEFAULT_ARCH) -> list[LeftOut]:
+    return [LeftOut(**cells) for cells in _read("left_out.csv", arch)]

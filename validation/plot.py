@@ -1,4 +1,4 @@
-"""Predicted against measured times, on logarithmic axes, as SVG."""
+"""Predicted against measured times, on logarithmic axes, and their errors below, as SVG."""
 
 from __future__ import annotations
 
@@ -10,14 +10,12 @@ from .predict import Prediction
 from .summary import CLOSE
 
 _SIDE, _LEFT, _TOP, _BELOW, _RIGHT = 520, 70, 20, 50, 30
+_STRIP = 200
 _COLOURS = {"copy": "#0072b2", "vector": "#009e73", "matmul": "#d55e00", "mixed": "#cc79a7"}
-# The clock of every part that was measured, to place the figures that are given in cycles.
-_CYCLES_PER_US = 1650
 
 
 def _decades(p: Prediction) -> tuple[float, float]:
-    scale = _CYCLES_PER_US if p.measured.unit == "cycles" else 1
-    return math.log10(p.measured.value / scale), math.log10(p.value / scale)
+    return math.log10(p.measured.value / p.units_per_us), math.log10(p.value / p.units_per_us)
 
 
 def _time(decade: int) -> str:
@@ -71,9 +69,33 @@ class _Axes:
         ]
 
 
+def _errors(axes: _Axes, predictions: Sequence[Prediction]) -> list[str]:
+    """A strip under the same axis, since over so many decades even a large error looks small."""
+    steps = math.floor(max(CLOSE, *(abs(p.error) for p in predictions)) / CLOSE) + 1
+    step, middle = _STRIP / 2 / steps, _TOP + _SIDE + _BELOW + _TOP + _STRIP / 2
+    parts = [
+        f'<path d="M{_LEFT} {middle}h{_SIDE}" stroke="#e4e4e4" stroke-width="{2 * step:.1f}"/>',
+        f'<g transform="rotate(-90)">{_text(-middle, 16, "Error")}</g>',
+    ]
+    for i in range(-steps, steps + 1):
+        y = middle - i * step
+        parts += [
+            f'<path d="M{_LEFT} {y:.1f}h{_SIDE}" stroke="{"#ccc" if i else "#555"}"/>',
+            _text(_LEFT - 6, y + 4, f"{i * CLOSE:+.0%}" if i else "0", "end"),
+        ]
+    for p in predictions:
+        x, _ = axes.point(*_decades(p))
+        parts.append(_dot(x, middle - p.error / CLOSE * step, p.measured.kind, _title(p)))
+    return parts
+
+
+def _title(p: Prediction) -> str:
+    return f"{p.measured.id}: {p.error:+.1%}"
+
+
 def plot(predictions: Sequence[Prediction]) -> str:
     axes = _Axes(predictions)
-    width, height = _LEFT + _SIDE + _RIGHT, _TOP + _SIDE + _BELOW
+    width, height = _LEFT + _SIDE + _RIGHT, 3 * _TOP + _SIDE + _BELOW + _STRIP
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
         'font-family="sans-serif" font-size="12">',
@@ -84,6 +106,5 @@ def plot(predictions: Sequence[Prediction]) -> str:
         y = _TOP + 18 * (i + 1)
         parts += [_dot(_LEFT + 14, y, kind, kind), _text(_LEFT + 24, y + 4, kind, "start")]
     for p in predictions:
-        title = f"{p.measured.id}: {p.error:+.1%}"
-        parts.append(_dot(*axes.point(*_decades(p)), p.measured.kind, title))
-    return "\n".join([*parts, "</svg>\n"])
+        parts.append(_dot(*axes.point(*_decades(p)), p.measured.kind, _title(p)))
+    return "\n".join([*parts, *_errors(axes, predictions), "</svg>\n"])

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Mapping
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import tlasim
 from tlasim.host.result import TlaExecutionResult
 
 from .experiments import EXPERIMENTS
+from .folds import Folds
 from .measurements import Measurement
+from .targets import Target, overrides_of
 from .workload import Workload
 
 
@@ -21,6 +24,7 @@ class Prediction:
     measured: Measurement
     value: float
     labels: tuple[str, ...] = ()
+    units_per_us: float = 1
 
     @property
     def error(self) -> float:
@@ -34,25 +38,37 @@ def predict(
     """Times the rows without values or checks, with chip numbers such as `{"l2.mib": 64}`."""
 
     @functools.cache
-    def launch(workload: Workload, chip: str, l2: str) -> TlaExecutionResult:
+    def launch(workload: Workload, arch: str, chip: str, l2: str) -> TlaExecutionResult:
         values = dict(overrides or {})
         with tlasim.options(chip=chip, l2=l2, set=values, timing_only=True, check=False):
-            return workload.launch()
+            return workload.launch(arch=arch)
 
     predictions = []
     for row in rows:
         experiment = EXPERIMENTS[row.id]
-        value = sum(
-            weight * _figure(row, launch(workload, experiment.chip, experiment.l2))
-            for workload, weight in experiment.runs
-        )
-        predictions.append(Prediction(row, value, experiment.labels))
+        cycles = 0.0
+        for workload, weight in experiment.runs:
+            result = launch(workload, row.arch, experiment.chip, experiment.l2)
+            cycles += weight * _cycles(row, result)
+        clock = result.cycles / result.time_us
+        value, units_per_us = (cycles, clock) if row.unit == "cycles" else (cycles / clock, 1)
+        predictions.append(Prediction(row, value, experiment.labels, units_per_us))
     return predictions
 
 
-def _figure(row: Measurement, result: TlaExecutionResult) -> float:
-    cycles: float = result.cycles
+def predict_left_out(
+    target: Target, rows: Sequence[Measurement], overrides: Mapping[str, float] | None = None
+) -> list[Prediction]:
+    """Times each family with the values that were fitted to the other families."""
+    folds, predictions = Folds.load(target), []
+    for family, members in itertools.groupby(rows, lambda row: row.family):
+        values = overrides_of(target.unknowns, folds.leaving_out(family))
+        predictions += predict(members, {**values, **(overrides or {})})
+    return predictions
+
+
+def _cycles(row: Measurement, result: TlaExecutionResult) -> float:
     if row.metric == "vector_pipe_busy":
         (vector,) = (pipe for pipe in result._pipes if pipe["pipe"] == "V")
-        cycles = vector["busy_cycles"] / vector["cores"]
-    return cycles if row.unit == "cycles" else cycles * result.time_us / result.cycles
+        return float(vector["busy_cycles"] / vector["cores"])
+    return float(result.cycles)

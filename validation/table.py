@@ -6,9 +6,11 @@ import itertools
 import re
 from collections.abc import Iterable, Sequence
 
-from .measurements import LeftOut
+from . import measurements
+from .folds import Folds
 from .predict import Prediction
-from .summary import CLOSE, CLOSE_IF_BOUND, DISTINCT, summarise
+from .summary import CLOSE, CLOSE_IF_BOUND, DISTINCT, Summary, summarise
+from .targets import Target
 
 
 def _table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -27,65 +29,93 @@ def _amount(value: float, unit: str) -> str:
     return f"{value:,.{0 if value >= 1000 else 2}f} {unit}"
 
 
-def summary_table(predictions: Sequence[Prediction]) -> str:
-    s = summarise(predictions)
-    bound = f"Large cube-bound or HBM-bound kernels within {CLOSE_IF_BOUND:.0%}"
-    order = f"Pairs of steps over {DISTINCT:.0%} apart, in silicon's order"
-    figures = [
-        ("Median error", f"{s.median:.1%}"),
-        (f"Rows within {CLOSE:.0%}", _share(s.close, s.rows)),
-        (bound, _share(s.bound_close, s.bound_rows)),
-        (order, _share(s.pairs - len(s.misordered), s.pairs)),
+def summary_table(left_out: Sequence[Prediction], fitted: Sequence[Prediction]) -> str:
+    def figures(s: Summary) -> list[str]:
+        return [
+            f"{s.median:.1%}",
+            _share(s.close, s.rows),
+            _share(s.bound_close, s.bound_rows),
+            _share(s.pairs - len(s.misordered), s.pairs),
+            ", ".join(f"{a} and {b}" for a, b in s.misordered) or "none",
+        ]
+
+    names = [
+        "Median error",
+        f"Rows within {CLOSE:.0%}",
+        f"Large cube-bound or HBM-bound kernels within {CLOSE_IF_BOUND:.0%}",
+        f"Pairs of steps over {DISTINCT:.0%} apart, in silicon's order",
+        "Misordered",
     ]
-    if s.misordered:
-        figures.append(("Misordered", ", ".join(f"{a} and {b}" for a, b in s.misordered)))
-    return _table(("Figure", "Value"), figures)
+    columns = names, figures(summarise(left_out)), figures(summarise(fitted))
+    return _table(("Figure", "Family left out", "Fitted"), zip(*columns, strict=True))
 
 
-def _family_table(predictions: Sequence[Prediction]) -> str:
+def _family_table(left_out: Sequence[Prediction], fitted: Sequence[Prediction]) -> str:
     rows = []
-    for family in sorted({p.measured.family for p in predictions}):
-        members = [p for p in predictions if p.measured.family == family]
-        s, first = summarise(members), members[0].measured
-        page = re.sub(r":\d+$", "", first.source)
-        rows.append((family, s.rows, f"{s.median:.1%}", f"{s.worst:.1%}", first.authors, page))
-    return _table(("Family", "Rows", "Median error", "Worst", "Measured by", "Source"), rows)
+    for family, first in sorted({p.measured.family: p.measured for p in left_out}.items()):
+        out, within = (
+            summarise([p for p in each if p.measured.family == family])
+            for each in (left_out, fitted)
+        )
+        errors = (f"{error:.1%}" for error in (out.median, out.worst, within.median, within.worst))
+        rows.append((family, out.rows, *errors, first.authors, re.sub(r":\d+$", "", first.source)))
+    heading = ("Median, left out", "Worst, left out", "Median, fitted", "Worst, fitted")
+    return _table(("Family", "Rows", *heading, "Measured by", "Source"), rows)
 
 
-def row_table(predictions: Sequence[Prediction]) -> str:
-    def cells(p: Prediction) -> tuple[str, ...]:
+def row_table(left_out: Sequence[Prediction], fitted: Sequence[Prediction]) -> str:
+    def cells(p: Prediction, within: Prediction) -> tuple[str, ...]:
         row = p.measured
         labels = [
             *p.labels,
             *([f"{row.bound}-bound"] if row.bound else []),
             *([row.metric.replace("_", " ")] if row.metric != "task_duration" else []),
         ]
-        amounts = _amount(row.value, row.unit), _amount(p.value, row.unit), f"{p.error:+.1%}"
-        return row.id, row.family, *amounts, ", ".join(labels), row.description
+        amounts = _amount(row.value, row.unit), _amount(p.value, row.unit)
+        errors = f"{p.error:+.1%}", f"{within.error:+.1%}"
+        return row.id, row.family, *amounts, *errors, ", ".join(labels), row.description
 
-    heading = ("Row", "Family", "Measured", "Predicted", "Error", "Labels", "Experiment")
-    return _table(heading, map(cells, predictions))
+    figures = ("Measured", "Predicted, left out", "Error, left out", "Error, fitted")
+    return _table(("Row", "Family", *figures, "Labels", "Experiment"), map(cells, left_out, fitted))
 
 
-def _left_out_table(rows: Sequence[LeftOut]) -> str:
+def _unknowns_table(target: Target) -> str:
+    folds, rows = Folds.load(target), []
+    for each in target.unknowns:
+        by_value = sorted((values[each.key], family) for family, values in folds.without.items())
+        ends = (f"{value:g} without {family}" for value, family in (by_value[0], by_value[-1]))
+        keys = ", ".join(f"`{key}`" for key in (each.key, *each.ties))
+        rows.append((keys, f"{each.guess:g}", f"{folds.whole[each.key]:g}", *ends))
+    return _table(("Key", "Guess", "Fitted", "Least", "Greatest"), rows)
+
+
+def _omitted_table(rows: Sequence[measurements.LeftOut]) -> str:
     groups = itertools.groupby(sorted(rows, key=lambda row: row.reason), lambda row: row.reason)
     lines = [(", ".join(row.id for row in group), reason) for reason, group in groups]
     return _table(("Rows", "Reason"), lines)
 
 
-def page(predictions: Sequence[Prediction], left_out: Sequence[LeftOut], plot: str) -> str:
-    """The whole report, which shows the image file `plot`."""
+def page(target: Target, left_out: Sequence[Prediction], fitted: Sequence[Prediction]) -> str:
+    """The whole report, which shows the plot of the same name."""
     parts = [
-        "# Predicted and measured times on the Ascend 950",
-        "`python -m validation` writes this page. The measurements are their authors'; "
-        "validation/README.md explains the method and the labels.",
-        summary_table(predictions),
-        f"![Predicted against measured times]({plot})",
+        f"# Predicted and measured times on the {target.title}",
+        f"`python -m validation --arch {target.arch} --out docs` writes this page. The "
+        "measurements are their authors'.\n[validation/README.md](../validation/README.md) "
+        "explains the method and the labels, and [Timing](timing.md#how-far-to-trust-a-figure)\n"
+        "what follows for your own kernels.",
+        "A family is the rows of one source page. A **left out** figure is simulated with numbers "
+        "that were fitted\nwithout the row's family. A **fitted** one uses the built-in chip, "
+        "whose fit included the row.",
+        summary_table(left_out, fitted),
+        f"![Predicted against measured times, each family left out of the fit]({target.page}.svg)",
         "## Families",
-        _family_table(predictions),
+        _family_table(left_out, fitted),
         "## Rows",
-        row_table(predictions),
-        "## Rows left out",
-        _left_out_table(left_out),
+        row_table(left_out, fitted),
+        "## Fitted numbers",
+        "A number that moves far when one family is left out rests on that family alone.",
+        _unknowns_table(target),
+        "## Rows not reproduced",
+        _omitted_table(measurements.left_out(target.arch)),
     ]
     return "\n\n".join(parts) + "\n"

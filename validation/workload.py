@@ -19,6 +19,8 @@ from tlasim.host.compiled import CompiledKernel
 from tlasim.host.result import TlaExecutionResult
 from tlasim.language.enums import LayoutTag
 
+from .targets import DEFAULT_ARCH
+
 Array = NDArray[Any]
 DType = type[tla.Numeric]
 
@@ -69,9 +71,11 @@ class Workload(abc.ABC):
     def stage(self, *tensors: tla.Tensor) -> None:
         """The kernel's body, given a tensor for each operand."""
 
-    def launch(self, arrays: Sequence[Array] | None = None) -> TlaExecutionResult:
+    def launch(
+        self, arrays: Sequence[Array] | None = None, arch: str = DEFAULT_ARCH
+    ) -> TlaExecutionResult:
         """Runs under the current `tlasim.options`, by default on zeros."""
-        return _compile(self)(self._tensors(arrays), block_num=self.blocks)
+        return _compile(self, arch)(self._tensors(arrays), block_num=self.blocks)
 
     def _tensors(self, arrays: Sequence[Array] | None = None) -> tuple[tla.Tensor, ...]:
         operands = self.operands()
@@ -85,8 +89,9 @@ def experiment(tensors: tuple[tla.Tensor, ...], workload: tla.Constexpr[Any]) ->
 
 
 @functools.cache
-def _compile(workload: Workload) -> CompiledKernel:
+def _compile(workload: Workload, arch: str) -> CompiledKernel:
     with warnings.catch_warnings():
         # The kernels share code through classes, which the vendor's compiler does not stage.
         warnings.simplefilter("ignore", TlaPortabilityWarning)
-        return tla.compile(experiment, workload._tensors(), workload, options=_WHOLE_UB)
+        options = f"--npu-arch {arch} {_WHOLE_UB}"
+        return tla.compile(experiment, workload._tensors(), workload, options=options)

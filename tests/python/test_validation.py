@@ -1,5 +1,7 @@
 """The table of predicted and measured times."""
 
+import re
+import statistics
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -8,15 +10,48 @@ import pytest
 from validation.__main__ import main
 from validation.experiments import EXPERIMENTS
 from validation.measurements import left_out, measurements
-from validation.predict import Prediction, predict
+from validation.predict import Prediction, predict, predict_left_out
 from validation.summary import summarise
+from validation.targets import ROOT, TARGETS
+
+# These take a second each, and a smaller relative stands in for them.
+SLOW = {"mm-03", "mm-04", "mm-25", "mm-26", "pto-07", "pto-08", "tladsl-01"}
+SLOW |= {f"mm-{number}" for number in range(16, 22)}
+
+
+def published_errors(target):
+    """Each row's errors in the manual: left out, and fitted."""
+    page = (ROOT / "docs" / f"{target.page}.md").read_text()
+    rows = re.findall(r"^\| ([\w-]+) \|.*?\| ([-+][\d.]+)% \| ([-+][\d.]+)% \|", page, re.M)
+    return {name: (float(left_out) / 100, float(fitted) / 100) for name, left_out, fitted in rows}
+
+
+@pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
+def test_no_error_has_grown_beyond_the_manual(target):
+    published, rows = published_errors(target), measurements(arch=target.arch)
+    assert sorted(published) == sorted(row.id for row in rows)
+    quick = [row for row in rows if row.id not in SLOW]
+    for column, predictions in enumerate([predict_left_out(target, quick), predict(quick)]):
+        errors = {p.measured.id: (published[p.measured.id][column], p.error) for p in predictions}
+        grown = {name: pair for name, pair in errors.items() if abs(pair[1]) > abs(pair[0]) + 0.02}
+        assert not grown
+        assert statistics.mean(abs(now) - abs(was) for was, now in errors.values()) < 0.003
+
+
+def test_the_readme_quotes_the_manual():
+    errors = [abs(left_out) for left_out, _ in published_errors(TARGETS["3510"]).values()]
+    readme = " ".join((ROOT / "README.md").read_text().split())
+    assert f"On {len(errors)} published" in readme
+    close = sum(error <= 0.25 for error in errors)
+    assert f"is {statistics.median(errors):.1%}, and {close} are within 25%" in readme
 
 
 def test_each_measurement_has_an_experiment_or_a_reason():
-    ids = [row.id for row in measurements()]
+    ids = [row.id for arch in TARGETS for row in measurements(arch=arch)]
     assert sorted(ids) == sorted(EXPERIMENTS)
-    assert not set(ids) & {row.id for row in left_out()}
-    assert all(row.reason for row in left_out())
+    omitted = [row for arch in TARGETS for row in left_out(arch)]
+    assert not set(ids) & {row.id for row in omitted}
+    assert all(row.reason for row in omitted)
 
 
 def test_a_family_is_one_credited_page():
@@ -63,7 +98,7 @@ def test_the_command_writes_the_table_and_the_plot(tmp_path):
     assert "| catlass-01 | tile-order | 14.95 us |" in page
     assert "add-13" in page
     titles = ElementTree.parse(tmp_path / "validation.svg").findall(".//{*}title")
-    assert sum(title.text.startswith("softmax-") for title in titles) == 8
+    assert sum(title.text.startswith("softmax-") for title in titles) == 2 * 8
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+import tlasim
 import tlasim.tla as tla
 from validation.experiments import EXPERIMENTS
 from validation.kernels.attention import Attention, Version
@@ -22,7 +23,10 @@ def run(workload, *inputs):
     arrays = [operand.zeros() for operand in workload.operands()]
     for array, values in zip(arrays, inputs, strict=False):
         array[...] = values
-    assert workload.launch(arrays).findings == []
+    result = workload.launch(arrays)
+    assert result.findings == []
+    with tlasim.options(timing_only=True, check=False):
+        assert workload.launch(arrays).cycles == result.cycles
     return arrays[len(inputs)].astype(np.float64)
 
 

@@ -95,7 +95,7 @@ TEST(Barrier, WaitsForOnePipeOrForAll) {
   EXPECT_EQ(cyclesOf(kVector + kLoad + "pipe_barrier MTE2\n" + kLoad),
             kFirstCycle + 2 * whole(Route::gm_to_ub));
   EXPECT_EQ(cyclesOf(kVector + kLoad + "pipe_barrier MTE3\n" + kStore),
-            kFirstCycle + 2 + whole(Route::ub_to_gm));
+            kFirstCycle + std::max(whole(Route::gm_to_ub), 2 + whole(Route::ub_to_gm)));
   EXPECT_EQ(cyclesOf(kVector + kLoad + "pipe_barrier ALL\n" + kStore),
             kFirstCycle + whole(Route::gm_to_ub) + 1 + whole(Route::ub_to_gm));
 }

@@ -1,0 +1,79 @@
+"""The architectures that are validated, and which numbers of their chip files are fitted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """A number that no source gives, or gives too loosely. `ties` are keys that share its value.
+
+    The fit starts from `guess` and is drawn towards it, so a guess must not come from the rows. An
+    int stays whole. Times grow with an unknown, or with its inverse if it `is_rate`.
+    """
+
+    key: str
+    guess: float
+    least: float = 1
+    is_rate: bool = False
+    ties: tuple[str, ...] = ()
+
+    def rounded(self, value: float) -> float:
+        value = float(f"{max(value, self.least):.3g}")
+        return round(value) if isinstance(self.guess, int) else value
+
+
+def overrides_of(unknowns: Iterable[Unknown], values: Mapping[str, float]) -> dict[str, float]:
+    """The chip's keys and numbers for these values of the unknowns."""
+    return {key: values[each.key] for each in unknowns for key in (each.key, *each.ties)}
+
+
+@dataclass(frozen=True)
+class Target:
+    """The rows whose `arch` this is are fitted together, and reported as `page`.md and .svg."""
+
+    arch: str
+    title: str
+    page: str
+    chip_file: Path
+    unknowns: tuple[Unknown, ...]
+
+    @property
+    def folds_file(self) -> Path:
+        return ROOT / "validation" / "folds" / f"{self.arch}.csv"
+
+
+_ASCEND_950 = Target(
+    "3510",
+    "Ascend 950",
+    "validation",
+    ROOT / "models" / "chips" / "ascend950.toml",
+    (
+        # The vendor gives about 1 us for a kernel's own start, and 1 to 5 us more for a mixed one.
+        Unknown("launch.cold_ns", 1000),
+        Unknown("launch.mixed_first_ns", 1584, least=584),
+        Unknown("sync.cluster_cycles", 50),
+        Unknown("dma.requests_in_flight", 128, is_rate=True),
+        # A scalar miss, less the start-up of a copy.
+        Unknown("hbm.latency_cycles", 280),
+        # A quarter of a DRAM burst, and a whole one.
+        Unknown("hbm.row_bytes", 8.0),
+        Unknown("hbm.unaligned_bytes", 32.0),
+        Unknown("hbm.write_factor", 1.2),
+        # No less than one vector core takes on an idle chip: 105 ns and 91 ns, less the start.
+        Unknown(
+            "route.gm_to_ub.latency_cycles", 144, least=144, ties=("route.gm_to_l1.latency_cycles",)
+        ),
+        Unknown("route.ub_to_gm.latency_cycles", 120, least=120),
+        # Each piece of a row straddles two sectors.
+        Unknown("route.l0c_to_gm.unaligned_factor", 2.0),
+    ),
+)
+
+TARGETS = {target.arch: target for target in (_ASCEND_950,)}
+DEFAULT_ARCH = _ASCEND_950.arch
