@@ -90,6 +90,15 @@ py::str makePage(const std::filesystem::path &trace, int64_t maxEvents) {
   return page.html;
 }
 
+py::str analyze(const std::filesystem::path &trace) {
+  std::string json;
+  SignalWatch().runWithoutGil([&] {
+    traces::Trace run = traces::readTrace(trace);
+    json = traces::formatJsonAnalysis({&run, 1});
+  });
+  return json;
+}
+
 py::list findingsOf(const runtime::Result &result) {
   py::list findings;
   for (const traces::Finding &finding : result.findings) {
@@ -175,6 +184,7 @@ void bindLaunch(py::module_ &module) {
       .def(py::init(&makeTensor), "dtype"_a, "address"_a, "size"_a, "layout"_a,
            "write_protected"_a = false, "array_shape"_a = py::tuple(), "on_device"_a = false,
            "owner"_a = py::none())
+      .def_property_readonly("size", [](const TensorArgument &self) { return self.data.size(); })
       .def_readonly("on_device", &TensorArgument::onDevice);
   py::class_<runtime::Result>(module, "Result")
       .def_readonly("chip", &runtime::Result::chip)
@@ -187,6 +197,7 @@ void bindLaunch(py::module_ &module) {
       .def_property_readonly("printed", printedOf)
       .def("save_trace", saveTrace, "kernel"_a, "path"_a);
   module.def("make_page", makePage, "trace"_a, "max_events"_a);
+  module.def("analyze", analyze, "trace"_a);
   module.def("launch", launch, "kernel"_a, "arguments"_a, py::kw_only(), "block_num"_a = 1,
              "dynamic_ub_bytes"_a = 0, "chip"_a = py::none(), "timing_only"_a = false,
              "check"_a = true, "strict"_a = false, "threads"_a = 0, "capture_dir"_a = py::none(),

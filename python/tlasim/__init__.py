@@ -3,5 +3,6 @@
 from . import errors
 from ._native import __version__
 from .settings import options
+from .tuning import tune
 
-__all__ = ["__version__", "errors", "options"]
+__all__ = ["__version__", "errors", "options", "tune"]

@@ -60,10 +60,22 @@ def _path(name: str, value: object) -> str | None:
     raise TlaOptionError(f"{name} must be a name or a path, not {value!r}")
 
 
+class _LoadedChip(_native.Chip):
+    """Remembers its name or file, so that options can go to another process."""
+
+    def __init__(self, name_or_path: str) -> None:
+        super().__init__(name_or_path)
+        is_file = os.path.isfile(name_or_path)
+        self._source = os.path.abspath(name_or_path) if is_file else name_or_path
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self._source,)
+
+
 def _chip(name: str, value: object) -> _native.Chip | None:
     path = _path(name, value)
     try:
-        return None if path is None else _native.Chip(path)
+        return None if path is None else _LoadedChip(path)
     except _native.InputError as error:
         raise TlaOptionError(f"{name}: {error}") from error
 
@@ -185,6 +197,16 @@ def current() -> Settings:
 def current_chip() -> _native.Chip:
     """The chip that a launch would run on."""
     return current().chip_for()
+
+
+@contextlib.contextmanager
+def restored(settings: Settings) -> Iterator[None]:
+    """Puts exactly these options in force, as `current` gave them in any process."""
+    token = _overrides.set(settings._asdict())
+    try:
+        yield
+    finally:
+        _overrides.reset(token)
 
 
 @contextlib.contextmanager

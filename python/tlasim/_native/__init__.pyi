@@ -178,6 +178,8 @@ class TensorArgument:
         owner: object = None,
     ) -> None: ...
     @property
+    def size(self) -> int: ...
+    @property
     def on_device(self) -> bool:
         """Whether `address` is a board's."""
 
@@ -245,6 +247,9 @@ class Result:
 
 def make_page(trace: str | PathLike[str], max_events: int) -> str:
     """The page of `tla-view`."""
+
+def analyze(trace: str | PathLike[str]) -> str:
+    """What `tla-view --json` prints."""
 
 def launch(
     kernel: Kernel,

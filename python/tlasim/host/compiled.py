@@ -14,7 +14,7 @@ from .._native import compiler
 from ..errors import TlaError, TlaExecutionError, TlaUnsupportedAbiError, entry_point
 from ..language.operands import known_int
 from ..staging.trace import Generation, warn_at_user
-from . import board, kept_l2, timeline
+from . import board, kept_l2, listeners, timeline
 from .arguments import Arguments, LaunchArgument
 from .compile_options import LAUNCH_KEYWORDS, is_compile_keyword, warn_of_ignored
 from .result import TlaExecutionResult, write_prints
@@ -190,6 +190,7 @@ class CompiledKernel:
             run = board.launch(self._kernel, arguments, blocks, ub_bytes, options, place)
             timeline.record(self.entrypoint, blocks, "-", run)
             return run
+        size = sum(a.size for a in arguments if isinstance(a, _native.TensorArgument))
         run = _native.launch(
             self._kernel,
             arguments,
@@ -200,7 +201,7 @@ class CompiledKernel:
             check=options.check,
             strict=options.strict,
             threads=options.threads,
-            capture_dir=options.capture,
+            capture_dir=options.capture or listeners.capture_folder(size),
             l2=options.l2,
             kept_l2=kept_l2.current(),
             unused_sync=options.unused_sync,
@@ -210,6 +211,7 @@ class CompiledKernel:
         return run
 
     def _report(self, result: TlaExecutionResult) -> TlaExecutionResult:
+        listeners.announce(result)
         write_prints(result._run)
         errors = [str(finding) for finding in result.findings if finding.severity == "error"]
         for finding in result.findings:

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from ..errors import TlaKernelCompileError
+from ..files import write_whole
 from .compiled import CompiledKernel
 
 
@@ -29,10 +30,7 @@ def write_dumps(kernel: CompiledKernel, print_ir: bool) -> None:
     for suffix, data in _kept(kernel, print_ir).items():
         folder = Path(os.environ.get("CATLASS_DSL_DUMP_DIR") or kernel.cache_dir).expanduser()
         path = folder / (kernel.entrypoint + suffix)
-        partial = path.with_name(f".{path.name}.{os.getpid()}")
         try:
-            folder.mkdir(parents=True, exist_ok=True)
-            partial.write_bytes(data)
-            partial.replace(path)
+            write_whole(path, data)
         except OSError as error:
             raise TlaKernelCompileError(f"cannot write {path}: {error.strerror}") from error

@@ -33,7 +33,7 @@ def watch(array: object, address: int, size: int) -> None:
     key = (id(owner), address, size)
     if key not in _watched:
         with contextlib.suppress(TypeError):  # a bare capsule or address cannot be watched
-            weakref.finalize(owner, _note_freed, key).atexit = False
+            weakref.finalize(owner, _note_freed, key).atexit = False  # type: ignore[misc]
             _watched.add(key)
 
 

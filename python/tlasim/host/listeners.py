@@ -1,0 +1,58 @@
+"""Who else learns of a launch: the tuner, and the pytest plugin."""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from .result import TlaExecutionResult
+
+
+class RunningTest(Protocol):
+    """What the plugin has while a test runs."""
+
+    def capture_folder(self, tensor_bytes: int) -> str | None:
+        """Where to capture the launch that is about to start, if anywhere."""
+
+    def launched(self, result: TlaExecutionResult) -> None:
+        """Takes note of a launch that has ended, with or without errors."""
+
+
+_collected: contextvars.ContextVar[list[TlaExecutionResult] | None] = contextvars.ContextVar(
+    "tlasim.launches", default=None
+)
+
+
+def _running_test() -> RunningTest | None:
+    # The plugin never imports us, so that it costs nothing in other projects' tests.
+    test: RunningTest | None = getattr(sys.modules.get("pytest_tlasim"), "running", None)
+    return test if _collected.get() is None else None
+
+
+@contextlib.contextmanager
+def collecting() -> Iterator[list[TlaExecutionResult]]:
+    """The results of the launches that this thread makes inside the block."""
+    results: list[TlaExecutionResult] = []
+    token = _collected.set(results)
+    try:
+        yield results
+    finally:
+        _collected.reset(token)
+
+
+def capture_folder(tensor_bytes: int) -> str | None:
+    """Where the running test wants the next launch captured."""
+    test = _running_test()
+    return None if test is None else test.capture_folder(tensor_bytes)
+
+
+def announce(result: TlaExecutionResult) -> None:
+    """Tells whoever listens of a launch that has ended."""
+    if (results := _collected.get()) is not None:
+        results.append(result)
+    if (test := _running_test()) is not None:
+        test.launched(result)
