@@ -72,6 +72,13 @@ LogicalResult AutoSync::assignMutexes(tla::KernelOp kernel, Tables &tables) {
     if (!underUnitFlag.contains(allocate))
       assign(allocate, allocate.getName());
   });
+  kernel.walk([&](Operation *op) {
+    if (!mlir::isa<tla::CopyOp, tla::FillOp>(op))
+      return;
+    for (Value root : findRoots(writtenTensor(op)))
+      if (std::optional<Pipe> pipe = guardedPipe(op); pipe && mutexes.contains(root))
+        copyTargets[static_cast<size_t>(*pipe)] |= 1U << mutexOf(root);
+  });
   return success();
 }
 
@@ -99,7 +106,8 @@ std::vector<AutoSync::Held> AutoSync::mutexesFor(Lowering &to, Operation *op) co
   uint32_t fixed = 0;
   uint32_t fixedWritten = 0;
   for (const Reach &reach : reaches) {
-    bool written = reach.value == writtenTensor(op);
+    bool written = (reach.candidates &
+                    copyTargets[static_cast<size_t>(guardedPipe(op).value_or(Pipe::S))]) != 0;
     if (std::popcount(reach.candidates) > 1 && reach.alwaysGuarded &&
         (reach.candidates & shared) == 0) {
       held.push_back({to.pointerOf(reach.value).mutex, written});

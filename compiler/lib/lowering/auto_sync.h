@@ -9,6 +9,8 @@ namespace tlasim::compiler {
 ///
 /// A mutex does not order two sections on one pipe. So the program also keeps a bit per mutex
 /// whose last holder was a copy into it, and a copy that finds its bit set first runs a barrier.
+/// A copy counts as one into all that it holds and that its pipe ever copies into, since its own
+/// section would not order those copies.
 class AutoSync {
 public:
   /// Does nothing for a kernel without auto_sync.
@@ -29,6 +31,8 @@ private:
   std::vector<Held> mutexesFor(Lowering &to, mlir::Operation *op) const;
 
   llvm::DenseMap<mlir::Value, int64_t> mutexes;
+  /// By pipe: a bit for each mutex that guards something that the pipe copies into.
+  std::array<uint32_t, isa::kPipeCount> copyTargets{};
 };
 
 } // namespace tlasim::compiler

@@ -16,6 +16,11 @@ bool areOfDifferentWaves(const AccessRecord &a, const AccessRecord &b, int seats
          a.occasion.block / seats != b.occasion.block / seats;
 }
 
+bool isRepeat(const AccessRecord &a, const AccessRecord &b) {
+  return a.site == b.site && a.instruction == b.instruction && a.kind == b.kind &&
+         a.occasion.core == b.occasion.core;
+}
+
 bool canConflict(const AccessRecord &a, const AccessRecord &b) {
   return a.kind != b.kind || a.kind == AccessKind::Write;
 }
@@ -38,7 +43,8 @@ void judge(const AccessRecord &old, const AccessRecord &access,
     return;
   std::optional<HostRun> shared = old.runs.firstShared(access.runs);
   if (shared && !context.order.relyOn(isOrdered))
-    context.races.add(old, access, *shared, onlyUnitFlagParts(old, access, context));
+    context.races.add(old.narrowedTo(*shared), access, *shared,
+                      onlyUnitFlagParts(old, access, context));
 }
 
 } // namespace
@@ -55,30 +61,50 @@ bool precedes(const AccessRecord &earlier, const AccessRecord &later, const Orde
   return order.clockOf(now.core, now.pipe).knows(earlier.stamp());
 }
 
-void AccessHistory::add(const AccessRecord &access, const Context &context) {
+AccessRecord AccessHistory::joinPrevious(const AccessRecord &access, uint32_t scalarSince) {
+  AccessRecord both = access;
+  Occasion previous = access.occasion;
+  if (previous.sequence <= scalarSince || previous.depth == 0 ||
+      previous.iterations[previous.depth - 1]-- == 0)
+    return both;
+  int64_t begin = access.runs.begin, bytes = access.runs.bytes;
+  (access.writes() ? writes : reads)
+      .scan(HostRuns(HostRun{begin - 1, begin}), [&](const AccessRecord &old) {
+        if (!isRepeat(old, access) || old.runs.end != begin ||
+            old.occasion.sequence < scalarSince || old.occasion.iterations != previous.iterations ||
+            old.start + old.runs.bytes != access.start)
+          return false;
+        both.runs = HostRuns(HostRun{old.runs.begin, access.runs.end});
+        both.start = old.start;
+        both.bytesPerIteration = static_cast<int32_t>(bytes);
+        return true;
+      });
+  return both;
+}
+
+void AccessHistory::add(const AccessRecord &access, uint32_t scalarSince, const Context &context) {
+  AccessRecord kept = joinPrevious(access, scalarSince);
   bool isKept = false;
   int met = 0;
   auto meet = [&](AccessRecord &old) {
     if (canConflict(old, access))
       judge(old, access, context);
-    bool isRepeat = old.site == access.site && old.instruction == access.instruction &&
-                    old.kind == access.kind && old.occasion.core == access.occasion.core;
-    if (!isRepeat)
+    if (!isRepeat(old, access))
       return ++met > kCrowdOfRecords && access.kind == AccessKind::Write &&
              access.runs.covers(old.runs) && precedes(old, access, context.order.actual(), context);
     if (areOfDifferentWaves(old, access, context.seats)) {
-      isKept |= old.runs.covers(access.runs);
+      isKept |= old.runs.covers(kept.runs);
       return false;
     }
-    if (old.runs != access.runs || std::exchange(isKept, true))
-      return access.runs.covers(old.runs);
-    old = access;
+    if (old.runs != kept.runs || std::exchange(isKept, true))
+      return kept.runs.covers(old.runs);
+    old = kept;
     return false;
   };
   writes.scan(access.runs, meet);
   reads.scan(access.runs, meet);
   if (!isKept)
-    (access.writes() ? writes : reads).add(access);
+    (access.writes() ? writes : reads).add(kept);
 }
 
 } // namespace tlasim::sim

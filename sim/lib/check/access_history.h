@@ -21,8 +21,9 @@ public:
     RaceLog &races;
   };
 
-  /// For the instruction that has just started.
-  void add(const AccessRecord &access, const Context &context);
+  /// For the instruction that has just started. From the sequence number `scalarSince` on, its core
+  /// has run only scalar accesses, so no clock can tell those apart.
+  void add(const AccessRecord &access, uint32_t scalarSince, const Context &context);
 
   template <class Visit> void forEachWrite(const HostRuns &runs, Visit visit) {
     writes.scan(runs, [&](const AccessRecord &write) {
@@ -32,6 +33,9 @@ public:
   }
 
 private:
+  /// Takes out the record that the access continues, if any, and gives both as one.
+  AccessRecord joinPrevious(const AccessRecord &access, uint32_t scalarSince);
+
   RunIndex<AccessRecord> reads, writes;
 };
 

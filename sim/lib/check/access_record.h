@@ -13,6 +13,13 @@ struct AccessRecord {
   Box boxOf(HostRun run) const {
     return {memory, start + (run.begin - runs.begin), run.end - run.begin};
   }
+  /// With the iteration that touched these bytes.
+  AccessRecord narrowedTo(HostRun run) const {
+    AccessRecord one = *this;
+    if (bytesPerIteration > 0)
+      one.occasion.iterations[occasion.depth - 1] -= (runs.end - 1 - run.begin) / bytesPerIteration;
+    return one;
+  }
 
   HostRuns runs;
   /// Of the first byte.
@@ -23,6 +30,9 @@ struct AccessRecord {
   /// The line of the access, and that of the instruction. They differ in a vector function.
   isa::LocationId site, instruction;
   Occasion occasion;
+  /// Unless zero, it stands for scalar accesses of successive iterations, and has the last's
+  /// occasion.
+  int32_t bytesPerIteration = 0;
 };
 
 } // namespace tlasim::sim

@@ -31,7 +31,7 @@ public:
         cache(run.kernel, run.memories.allTensors(), run.placement.clusters, global, context,
               run.findings),
         onChip(static_cast<size_t>(run.placement.clusters) * kCoresPerCluster),
-        blocks(onChip.size(), -1) {}
+        blocks(onChip.size(), -1), scalarSince(onChip.size()) {}
 
   void dispatched(CoreId core, const Operation &operation, double, const ExecutionContext &block,
                   std::span<const Interpreter::ActiveLoop>) override {
@@ -39,6 +39,9 @@ public:
       order.startBlock(run.placement.coresOf(static_cast<int>(block.block % run.placement.seats)));
       cache.startBlock(core);
     }
+    if (operation.command.opcode != isa::Opcode::Load &&
+        operation.command.opcode != isa::Opcode::Store)
+      scalarSince[core.number()] = operation.occasion.sequence + 1;
     order.dispatch(core, operation);
     flags.dispatched(core, operation);
   }
@@ -51,6 +54,10 @@ public:
       return;
     for (const Access &access : footprint) {
       checkAllocationBounds(access, operation, run.allocationEnds, run.kernel, run.findings);
+      if (const Box::Axis &rows = access.box.axes[0];
+          access.kind == AccessKind::Write && rows.count > 1 && rows.stride < access.box.bytes &&
+          operation.pipe != isa::Pipe::V)
+        races.addOverlap(access.box, operation);
       if (!access.overReads)
         forEachRow(access.box, [&](const Box &row) { add(row, access, operation); });
       else if (timing.call == nullptr)
@@ -77,6 +84,14 @@ private:
     bool isGlobal = row.memory == Memory::gm;
     if (isGlobal && !run.memories.mayChange(row.start.owner()))
       return;
+    // Scattered elements come as chance pairs, whose extent would meet many records in vain.
+    if (Box::Axis runs = row.axes[0];
+        runs.count > 1 && runs.count < 4 && row.bytes <= isa::kBlockBytes) {
+      for (int64_t i = 0; i < runs.count; ++i)
+        add({row.memory, row.start + i * runs.stride, row.bytes, {}, row.subBlock}, access,
+            operation);
+      return;
+    }
     AccessRecord record{{row, run.memories.of(core)},
                         row.start,
                         row.memory,
@@ -91,7 +106,7 @@ private:
                                : core.isCube()          ? 1 + row.subBlock
                                                         : core.slot};
     (isGlobal ? global : onChip[owner.number()][static_cast<size_t>(row.memory)])
-        .add(record, context);
+        .add(record, scalarSince[core.number()], context);
   }
 
   /// What a load of whole fractals reads past its allocation is no access.
@@ -142,6 +157,8 @@ private:
   std::vector<std::array<AccessHistory, isa::kMemoryCount>> onChip;
   /// By core: the one that it runs.
   std::vector<int64_t> blocks;
+  /// By core, as AccessHistory::add takes it.
+  std::vector<uint32_t> scalarSince;
   uint64_t watchedTasks = 0;
 };
 

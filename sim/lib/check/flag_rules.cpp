@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace tlasim::sim {
 
 using isa::Opcode;
@@ -13,7 +15,16 @@ using traces::Severity;
 
 namespace {
 
-enum FlagRule : uint8_t { SetTwice, LeftSet, Overflow, BadLock, BadUnlock, LeftHeld, LeftFull };
+enum FlagRule : uint8_t {
+  SetTwice,
+  LeftSet,
+  Overflow,
+  Overtaken,
+  BadLock,
+  BadUnlock,
+  LeftHeld,
+  LeftFull
+};
 
 /// Whether a pipe has got past this instruction, and all its earlier work.
 bool hasPassed(const Clock &clock, const Occasion &wait, std::optional<uint32_t> sequence) {
@@ -36,7 +47,7 @@ void FlagRules::dispatched(CoreId core, const Operation &operation) {
   case Opcode::SetFlag:
     return dispatchSet(state.flags[flagIndexOf(command)], operation);
   case Opcode::CrossSet:
-    return;
+    return dispatchCrossSet(state, operation, blocker);
   case Opcode::CrossWait:
     return dispatchCrossWait(core, operation, blocker);
   case Opcode::WaitFlag: {
@@ -60,15 +71,17 @@ void FlagRules::dispatched(CoreId core, const Operation &operation) {
 void FlagRules::started(CoreId core, const Operation &operation) {
   CoreState &state = cores[core.number()];
   const isa::Command &command = operation.command;
-  if (command.opcode == Opcode::SetFlag)
+  if (command.opcode == Opcode::SetFlag) {
     checkRenewal(state.flags[flagIndexOf(command)], operation);
-  else if (command.opcode == Opcode::CrossSet)
+  } else if (command.opcode == Opcode::CrossSet) {
+    checkHandover(state, operation);
     for (size_t i = 0; i < order.actual().raisedCounters().size(); ++i)
       checkRoom(i, operation);
-  else if (operation.endsBlock)
+  } else if (operation.endsBlock) {
     endBlock(state);
-  else if (!operation.isSync && unitFlagOf(command) == UnitFlag::Flip)
+  } else if (!operation.isSync && unitFlagOf(command) == UnitFlag::Flip) {
     noteFlip(state, operation);
+  }
 }
 
 void FlagRules::dispatchSet(Flag &flag, const Operation &set) {
@@ -123,6 +136,38 @@ void FlagRules::checkRenewal(Flag &flag, const Operation &set) {
                              "{} {}",
                              nameOf(wait.occasion.pipe), nameOf(set.pipe),
                              placeBetween(linesOf(kernel, wait.location, set.location)));
+}
+
+void FlagRules::dispatchCrossSet(CoreState &state, const Operation &set, const Blocker &blocker) {
+  auto cross = set.command.as<isa::op::CrossSet>();
+  Wait now{{set.location, set.occasion}, blocker.sequence};
+  Wait &last = state.lastCrossSets.try_emplace({cross.mode, cross.id}, now).first->second;
+  if (last.occasion.pipe != set.pipe)
+    state.handovers.push_back({set.occasion.sequence, last});
+  last = now;
+}
+
+void FlagRules::checkHandover(CoreState &state, const Operation &set) {
+  auto found = std::ranges::find(state.handovers, set.occasion.sequence, &Handover::sequence);
+  if (found == state.handovers.end())
+    return;
+  Wait previous = found->previous;
+  state.handovers.erase(found);
+  if (order.relyOn([&](const Ordering &ordering) {
+        return hasPassed(ordering.clockOf(set.occasion.core, set.pipe), previous.occasion,
+                         previous.blocker);
+      }))
+    return;
+  Finding *finding = report(Severity::warning, {set.location, set.occasion}, "sets it", Overtaken,
+                            previous.location);
+  if (finding == nullptr)
+    return;
+  finding->message = fmt::format("a set of {} on {} may overtake the previous one, on {}, and so "
+                                 "end the wait that was meant for that",
+                                 nameOfSync(kernel, set.command), nameOf(set.pipe),
+                                 nameOf(previous.occasion.pipe));
+  note(*finding, previous, "sets it first");
+  finding->fix = "give each pipe a cross-core flag of its own";
 }
 
 void FlagRules::dispatchCrossWait(CoreId core, const Operation &wait, Blocker &blocker) {

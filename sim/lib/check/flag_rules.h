@@ -48,6 +48,11 @@ private:
     /// The latest waits; the first is the one that must make room for the next set.
     std::deque<Wait> makingRoom;
   };
+  /// A cross-core set that follows one of the same flag from another pipe.
+  struct Handover {
+    uint32_t sequence;
+    Wait previous;
+  };
   struct Mutex {
     isa::Command command;
     std::optional<Happening> holder;
@@ -61,12 +66,17 @@ private:
   struct CoreState {
     std::map<size_t, Flag> flags;
     std::map<int64_t, Mutex> mutexes;
+    /// By mode and id.
+    std::map<std::pair<int64_t, int64_t>, Wait> lastCrossSets;
+    std::vector<Handover> handovers;
     std::array<Blocker, isa::kPipeCount> blockers;
     boost::dynamic_bitset<> fullBlocks;
     Happening lastFill;
   };
 
   void dispatchSet(Flag &flag, const Operation &set);
+  static void dispatchCrossSet(CoreState &state, const Operation &set, const Blocker &blocker);
+  void checkHandover(CoreState &state, const Operation &set);
   void dispatchCrossWait(CoreId core, const Operation &wait, Blocker &blocker);
   void dispatchMutexUse(Mutex &mutex, const Operation &operation);
   void checkRenewal(Flag &flag, const Operation &set);

@@ -114,6 +114,20 @@ void RaceLog::add(const AccessRecord &old, const AccessRecord &access, HostRun s
     watches.push_back(std::move(watch));
 }
 
+void RaceLog::addOverlap(const Box &rows, const Operation &copy) {
+  traces::Finding *finding =
+      findings.report({FindingKind::race, traces::Severity::warning, copy.location});
+  if (finding == nullptr)
+    return;
+  int64_t stride = rows.axes[0].stride;
+  finding->message = fmt::format(
+      "two rows of one copy write {}, in no fixed order",
+      nameBytes({rows.memory, rows.start + stride, rows.bytes - stride}, kernel, *finding));
+  finding->locations.push_back(findings.locate(copy.location, "writes them", copy.occasion));
+  finding->fix =
+      fmt::format("put the destination's rows at least {} bytes apart, not {}", rows.bytes, stride);
+}
+
 std::vector<WriteWatch> RaceLog::takeWatches() {
   counted.clear();
   added = 0;

@@ -15,6 +15,8 @@ public:
   /// `access` has just started. With `behindUnitFlag`, only its read of L0C is known to be over.
   void add(const AccessRecord &old, const AccessRecord &access, HostRun shared,
            bool behindUnitFlag);
+  /// For a copy whose rows overlap each other where it writes them.
+  void addOverlap(const Box &rows, const Operation &copy);
   /// Whether the instruction has raced so often, with this line too, that more would tell nothing.
   bool hasEnoughOf(const AccessRecord &old, const AccessRecord &access) const;
   /// Ends an instruction. Gives the bytes that it must leave unchanged for a race to be harmless.

@@ -1,6 +1,8 @@
 """One small assembly kernel for each rule. A line that takes part ends in a mark such as `; a`."""
 
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -27,6 +29,10 @@ OPERANDS = f"""fill_l1 0, 1, 8192, 0, 0x3C003C00
 copy_l12l0a 0, 0, f16, 4, 2, 2048, 2048
 copy_l12l0b 0, 0, f16, 4, 2, 2048, 2048
 {ALL}"""
+# A small process in between, since a child's peak starts from its parent's.
+PEAK = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def signal(source, target, number=0):
@@ -91,6 +97,16 @@ def test_dispatch_orders_what_the_scalar_unit_has_read_or_awaited_but_not_its_st
     assert drawn(VECTOR, store, signal("S", "MTE3"), STORE) == []
 
 
+def test_a_loop_of_scalar_stores_keeps_each_iteration_apart():
+    loop = "for r6, 0, 40, 4", "add r7, i64, r3, r6", "store i32, ub, r7, 5"
+    read = "add r3, i64, r3, 32\ncopy_ub2gm r1, r3, 1, 4, type=i32"
+    (race,) = report([VECTOR, *loop, "end", read])
+    assert (race["bytes"], race["locations"][1]["iterations"]) == ([32, 36], [8])
+    for last, races in ((32, 0), (28, 1)):
+        flag = f"cmp r8, i64, eq, r6, {last}", "if r8", signal("S", "MTE3"), "end"
+        assert len(drawn(VECTOR, *loop, *flag, "end", read)) == races
+
+
 def test_only_a_large_mmad_orders_the_next():
     assert drawn(CUBE, OPERANDS, mmad(size=64), mmad(size=64)) == []
     small = mmad(size=48) + " ; a", "mmad 0, 0, 0, f16, f16, 48, 16, 48, 0, 0 ; b"
@@ -148,6 +164,19 @@ def test_tensors_that_alias_race():
     assert drawn(*lines, aliased=True) == ["error race b a"]
 
 
+def test_memory_does_not_grow_with_iterations(tmp_path):
+    def peak_kib(iterations):
+        stores = "for r7, 0, 64, 4\nadd r8, i64, r4, r7\nstore i32, ub, r8, 1\nend"
+        body = LOAD, signal("MTE2", "MTE3"), STORE, stores, signal("MTE3", "MTE2")
+        text = HEADER + "\n".join([VECTOR, f"for r6, 0, {iterations}, 1", *body, "end"])
+        tla_sim_support.build(text, tmp_path / "kernel.bin")
+        line = [tla_sim_support.TLA_SIM, tmp_path / "kernel.bin", "--timing-only"]
+        done = subprocess.run([sys.executable, "-c", PEAK, *line], check=True, capture_output=True)
+        return int(done.stdout.split()[-1])
+
+    assert peak_kib(40_000) - peak_kib(400) < 2048
+
+
 def test_a_comment_silences_one_kind_on_one_line():
     assert drawn(VECTOR, LOAD + " ; tlasim: ignore[race]", LOAD) == []
     assert len(drawn(VECTOR, LOAD + " ; tlasim: ignore[flag]", LOAD)) == 1
@@ -181,6 +210,19 @@ def test_a_producer_may_lead_by_fifteen(lead, expected):
     producer = CUBE, loop, "cross_set FIX, 2, 0 ; a", "end", "cross_wait FIX, 2, 1", "end"
     consumer = VECTOR, loop, "cross_wait V, 2, 0", "end", "cross_set V, 2, 1", "end"
     assert drawn(*producer, *consumer) == expected
+
+
+def test_sets_of_one_cross_core_flag_from_two_pipes_need_an_order():
+    waits = CUBE, "cross_wait FIX, 2, 0", "cross_wait FIX, 2, 0"
+    first, second = "cross_set MTE2, 2, 0 ; a", "cross_set V, 2, 0 ; b"
+    assert drawn(*waits, VECTOR, LOAD, first, second) == ["warning flag b a"]
+    assert drawn(*waits, VECTOR, LOAD, first, signal("MTE2", "V"), second) == []
+    assert drawn(*waits, VECTOR, first, second) == []
+
+
+def test_rows_of_one_copy_that_overlap_are_a_warning():
+    assert drawn(VECTOR, "copy_gm2ub r4, r0, 2, 40, 64, 32, i32 ; a") == ["warning race a"]
+    assert drawn(VECTOR, "copy_gm2ub r4, r0, 2, 40, 0, 64, i32") == []
 
 
 def test_a_counter_that_is_left_set_is_a_warning():
