@@ -42,6 +42,8 @@ struct VectorCall {
   bool steeredByData = false;
   /// One for each pair of instructions.
   std::vector<InnerRace> races;
+  /// If checked: the first `sync_threads` that some threads passed after others had ended.
+  std::optional<isa::LocationId> missedBarrier;
 
   virtual ~VectorCall() = default;
   /// Does the data work of a planned call. It cannot fail, and any thread may call it.

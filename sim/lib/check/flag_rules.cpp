@@ -285,6 +285,14 @@ void FlagRules::endBlock(CoreState &state) {
 }
 
 void FlagRules::finish() {
+  for (isa::LocationId line : order.actual().unmetSets())
+    if (Finding *finding = findings.report(
+            {traces::FindingKind::flag, Severity::warning, line, isa::kNoLocation, LeftSet})) {
+      finding->message = "a cross-core flag is left half set when the kernel ends: not all of the "
+                         "cores that it joins have set it this often";
+      finding->locations.push_back(findings.locate(line, "sets it"));
+      finding->fix = "set it equally often on all of them, and wait for it as often";
+    }
   for (const auto &[index, counter] : counters) {
     Finding *finding = counter.raised > counter.waits
                            ? report(Severity::warning, counter.lastSet, "sets it last", LeftSet)

@@ -72,7 +72,10 @@ std::set<HappensBefore::Use> HappensBefore::tiedTo(const Use &use) const {
 
 // The compiler adds a barrier at the end, and gives what else it adds the line of what it guards.
 bool HappensBefore::isWrittenByUser(const Use &use) const {
-  const std::vector<isa::Instruction> &code = kernel.program(use.core)->code;
+  const isa::Function *program = kernel.program(use.core);
+  if (program == nullptr)
+    return true;
+  const std::vector<isa::Instruction> &code = program->code;
   if (use.opcode == Opcode::PipeBarrier && !code.empty() && code.back().location == use.location)
     return false;
   return std::ranges::none_of(code, [&](const isa::Instruction &instruction) {

@@ -68,4 +68,16 @@ void reportInnerRace(const InnerRace &race, const Operation &call, const isa::Ke
   }
 }
 
+void reportMissedBarrier(isa::LocationId barrier, const Operation &call, FindingLog &log) {
+  traces::Finding *finding =
+      log.report({traces::FindingKind::deadlock, traces::Severity::warning, barrier});
+  if (finding == nullptr)
+    return;
+  finding->message =
+      "some threads end without reaching this sync_threads, so the others may wait for ever";
+  finding->locations.push_back(log.locate(barrier, "waits here", call.occasion));
+  finding->fix =
+      "call tla.arch.sync_threads() outside any branch or loop that differs between threads";
+}
+
 } // namespace tlasim::sim

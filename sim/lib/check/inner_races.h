@@ -9,4 +9,7 @@ namespace tlasim::sim {
 void reportInnerRace(const InnerRace &race, const Operation &call, const isa::Kernel &kernel,
                      FindingLog &log);
 
+/// Reports a `sync_threads` of that function which not all of its threads reach.
+void reportMissedBarrier(isa::LocationId barrier, const Operation &call, FindingLog &log);
+
 } // namespace tlasim::sim

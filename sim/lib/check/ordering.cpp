@@ -156,7 +156,7 @@ void Ordering::setCrossFlag(CoreId core, const Operation &operation, Clock clock
   bool spansClusters = set.mode == CrossMode::AllOfAKind;
   raised.clear();
   if (std::optional<CrossMeeting> place = wiring.meetingOf(core, set.mode, set.id)) {
-    std::optional<Clock> all = meet(*place, spansClusters, clock);
+    std::optional<Clock> all = meet(*place, spansClusters, {clock, operation.location});
     if (!all)
       return;
     clock = std::move(*all);
@@ -167,11 +167,11 @@ void Ordering::setCrossFlag(CoreId core, const Operation &operation, Clock clock
   }
 }
 
-std::optional<Clock> Ordering::meet(const CrossMeeting &place, bool spansClusters, Clock clock) {
+std::optional<Clock> Ordering::meet(const CrossMeeting &place, bool spansClusters, Sets::Set set) {
   Meeting &meeting = meetings[place.key];
   Sets &own = grownAt(meeting.arrivals, place.participant);
   meeting.present += own.isEmpty() ? 1 : 0;
-  own.add(std::move(clock), isa::kNoLocation);
+  own.add(std::move(set.clock), set.location);
   if (meeting.present < place.participants)
     return std::nullopt;
   std::vector<Clock> round;
@@ -184,6 +184,15 @@ std::optional<Clock> Ordering::meet(const CrossMeeting &place, bool spansCluster
     return Clock::meeting(round, clusters);
   round.front().join(round.back());
   return round.front();
+}
+
+std::vector<isa::LocationId> Ordering::unmetSets() const {
+  std::vector<isa::LocationId> lines;
+  for (const auto &[key, meeting] : meetings)
+    for (const Sets &sets : meeting.arrivals)
+      if (!sets.isEmpty())
+        lines.push_back(sets.front().location);
+  return lines;
 }
 
 void Ordering::followUnitFlag(CoreId core, const Operation &operation, Clock &clock) {

@@ -29,6 +29,8 @@ public:
   std::span<const std::pair<CrossCounter, Clock>> raisedCounters() const { return raised; }
   /// After a wait: the line of the set that it took.
   isa::LocationId takenSet() const { return taken; }
+  /// The lines of cross-core sets that still wait for those of other cores.
+  std::vector<isa::LocationId> unmetSets() const;
 
 private:
   /// The sets that no wait has taken, oldest first.
@@ -78,7 +80,7 @@ private:
   void take(Sets &sets, Clock &clock, bool ordersNothing);
   void unlock(CoreState &state, const Operation &operation, Clock clock);
   void setCrossFlag(CoreId core, const Operation &operation, Clock clock);
-  std::optional<Clock> meet(const CrossMeeting &place, bool spansClusters, Clock clock);
+  std::optional<Clock> meet(const CrossMeeting &place, bool spansClusters, Sets::Set set);
   void followUnitFlag(CoreId core, const Operation &operation, Clock &clock);
 
   isa::Arch arch;

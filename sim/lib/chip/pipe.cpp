@@ -158,6 +158,8 @@ Cycle Pipe::callFunction(const Operation &operation) {
     run.data.submit(core.id, Task::of(operation, call->cycles, call), call->footprint);
   for (const InnerRace &race : call->races)
     reportInnerRace(race, operation, run.kernel, run.findings);
+  if (call->missedBarrier)
+    reportMissedBarrier(*call->missedBarrier, operation, run.findings);
   if (call->steeredByData)
     run.noteSteering(nullptr);
   for (const std::vector<int64_t> &print : call->prints)

@@ -110,6 +110,8 @@ private:
         throw deadlock(waiting.front(), waiter);
       running.push_back(waiter.thread);
     }
+    if (races && !call.missedBarrier && !waiting.empty() && waiting.size() < threads.size())
+      call.missedBarrier = waiting.front().barrier->location;
     waiting.clear();
     if (races)
       races->forget();

@@ -227,6 +227,14 @@ def test_rows_of_one_copy_that_overlap_are_a_warning():
 
 def test_a_counter_that_is_left_set_is_a_warning():
     assert drawn(CUBE, "cross_set FIX, 2, 0 ; a", VECTOR) == ["warning flag a"]
+    assert drawn(VECTOR, "if r2", "cross_set V, 0, 0 ; a", "end", blocks=3) == ["warning flag a"]
+
+
+@pytest.mark.parametrize(("threads", "expected"), [(4, []), (5, ["warning deadlock a"])])
+def test_a_thread_that_ends_before_a_barrier_is_a_warning(threads, expected):
+    body = "thread_idx r0, 0", "cmp r0, i32, lt, r0, 4", "if r0", "sync_threads ; a", "end"
+    call = f"call_simt f, {threads}, 1, 1"
+    assert drawn(VECTOR, call, ".function f kind=simt", *body) == expected
 
 
 def test_a_scalar_load_keeps_its_line():
