@@ -25,12 +25,10 @@ void Writer::write(const fs::path &path, const Format &format, const Poll &poll,
 Writer::Writer(const fs::path &temporary, std::string shownAs, const Poll &poll)
     : shownAs(std::move(shownAs)), poll(poll) {
   Handle access = prepareFileAccess();
-  // The oldest encoding that has a checksum on all of its structure.
-  check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
+  // The oldest encoding that has a checksum on all of its structure, and a small index of chunks.
+  check(H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110));
   Handle creation = creationProperties(H5P_FILE_CREATE);
   check(H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED));
-  // Small nodes, or the index of its chunks would outweigh a short column.
-  check(H5Pset_istore_k(creation, 4));
   file = Handle(check(H5Fcreate(temporary.c_str(), H5F_ACC_TRUNC, creation, access)));
 }
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .report import Tuning
 
 # The left-out median of docs/validation.md, rounded.
-MODEL_ERROR = 0.07
+MODEL_ERROR = 0.06
 
 
 @entry_point
