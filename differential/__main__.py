@@ -17,7 +17,7 @@ from typing import Any
 
 import tlasim
 from tlasim import _native, settings
-from tlasim.errors import TlaError, TlaPortabilityWarning
+from tlasim.errors import TlaCoreAPIError, TlaError, TlaKernelCompileError, TlaPortabilityWarning
 
 from .items import Item, items_for
 
@@ -104,6 +104,12 @@ def _on_board(item: Item, launch: Path, flags: list[str]) -> Record:
     return {"hardware": outcome, "times": found["times"], "tensors": tensors}
 
 
+def _is_refused_on_910b(error: TlaError) -> bool:
+    """Some examples use what only the 950 has."""
+    is_refusal = isinstance(error, TlaCoreAPIError | TlaKernelCompileError)
+    return is_refusal and settings.current_chip().arch == "2201"
+
+
 def _check(item: Item, board: Record, given: argparse.Namespace, folder: Path) -> Record:
     record: Record = {"group": item.group, "name": item.name}
     if item.guess:
@@ -111,6 +117,8 @@ def _check(item: Item, board: Record, given: argparse.Namespace, folder: Path) -
     try:
         problems, flags = item.simulate(folder)
     except TlaError as error:
+        if item.group == "example" and _is_refused_on_910b(error):
+            return record | {"simulator": "not run", "hardware": "not run", "reason": str(error)}
         problems, flags = [str(error)], []
     record["simulator"] = "failed" if problems else "agrees"
     if problems:

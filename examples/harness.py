@@ -135,4 +135,5 @@ def main(prepare: Callable[..., Problem]) -> None:
         sys.exit(f"{parser.prog}: {error}")
     except (TlaError, ValueError) as error:
         parser.error(str(error))
-    print(f"Agrees with NumPy. Predicted time on {result.chip}: {result.time_us:.2f} us")
+    source = "Predicted" if result.cycles else "Measured"  # a board counts no cycles
+    print(f"Agrees with NumPy. {source} time on {result.chip}: {result.time_us:.2f} us")

@@ -2,7 +2,7 @@
 
 from tlasim import _native
 
-from . import cores, cube, registers, scalar
+from . import ascend910b, cores, cube, registers, scalar
 from .probe import Probe
 
 __all__ = ["Probe", "probed_instructions", "probes_for"]
@@ -17,6 +17,8 @@ def probes_for(chip: _native.Chip) -> list[Probe]:
             *registers.probes(),
             *cube.probes(),
         ]
+    else:
+        probes += ascend910b.probes()
     return probes
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import string
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +37,7 @@ class Probe:
     # It may stall a board until the timeout, or fault, if the guess is wrong; or it must stall.
     is_risky: bool = False
     hangs: bool = False
-    prints: tuple[str, ...] = field(default=())
+    prints: tuple[str, ...] = ()
 
     def arrays(self) -> dict[str, Array]:
         """Fresh arguments."""

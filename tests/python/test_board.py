@@ -14,6 +14,7 @@ from cann_double import Machine, without_cann
 from tla_sim_support import SHIFT, build, idle, launch_shift, shifted, tensor
 
 import tlasim
+import tlasim.tla as tla
 from tlasim import _native, settings
 from tlasim.errors import TlaOptionError
 
@@ -347,3 +348,16 @@ def test_a_kernel_of_another_generation_than_the_platform_is_refused():
     done = machine.run("tla-sim", *REPLAY, "--platform", "a2a3sim")
     assert done.returncode == 2
     assert "is for the Ascend 950, but the platform a2a3sim is an Ascend 910B" in done.stderr
+
+
+def test_the_compiler_takes_a_platform_in_place_of_an_architecture():
+    sample = tla.from_dlpack(X.copy(), layout_tag=tla.arch.RowMajor)
+
+    @tla.kernel
+    def clear(x: tla.Tensor) -> None:
+        with tla.vector():
+            x[0] = 0
+
+    assert tla.compile(clear, sample, options="--platform a5")(sample).chip == "Ascend950PR_9589"
+    with pytest.raises(tla.TlaKernelCompileError, match="unknown platform 'a4'"):
+        tla.compile(clear, sample, options="--platform a4")

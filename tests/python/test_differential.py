@@ -18,6 +18,7 @@ FOLDERS = {"PYTHONPATH": f"{ROOT}:{ROOT / 'examples'}:{ROOT / 'tests/python'}"}
 SUITE = (sys.executable, "-m", "differential")
 CHIPS = [_native.default_chip(arch) for arch in ("3510",)]
 PROBES = [(chip, probe) for chip in CHIPS for probe in probes_for(chip)]
+# They compute nothing themselves.
 UNPROBED = {"call_extern", "grid", "prefetch", "prefetch_wait"}
 
 

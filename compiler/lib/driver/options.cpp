@@ -1,5 +1,6 @@
 #include "compiler/options.h"
 
+#include "isa/platform.h"
 #include "support/error.h"
 
 #include <boost/program_options/parsers.hpp>
@@ -14,6 +15,8 @@ void describeOptions(po::options_description &description) {
   add("npu-arch", po::value<std::string>()->value_name("N"), "the target: 3510 (Ascend 950)");
   add("cce-disable-asc-reserved-ubuf", "use the UB that the vendor's runtime keeps by default");
   add("cce-disable-vf-stack-reserved-ubuf", "use the UB that is kept for spilled registers");
+  add("platform", po::value<std::string>()->value_name("P"),
+      "the target by name: a5sim, a5, a2a3sim or a2a3; wins over --npu-arch");
 }
 
 Options readOptions(const po::variables_map &given) {
@@ -28,6 +31,8 @@ Options readOptions(const po::variables_map &given) {
   }
   options.reserveRuntimeUb = !given.contains("cce-disable-asc-reserved-ubuf");
   options.reserveStackUb = !given.contains("cce-disable-vf-stack-reserved-ubuf");
+  if (given.contains("platform"))
+    options.arch = archOf(isa::platformNamed(given["platform"].as<std::string>()));
   return options;
 }
 

@@ -187,11 +187,12 @@ void CsvTable::takeRows(std::vector<Row> all, size_t header) {
     keys.push_back(keyOf(heading));
   for (Row &row : std::span(all).subspan(header + 1)) {
     auto first = std::ranges::find_if(row.cells, isFilled);
-    if (first == row.cells.end() || first->starts_with('#') || isSummaryLabel(*first))
+    if (first == row.cells.end() || isSummaryLabel(*first))
       continue;
     bool isNote = keys.size() > 1 && std::ranges::count_if(row.cells, isFilled) == 1 &&
                   first->find(' ') != std::string::npos;
-    if (isNote || row.cells == all[header].cells)
+    bool isComment = first->starts_with('#') && row.cells.size() != all[header].cells.size();
+    if (isNote || isComment || row.cells == all[header].cells)
       continue;
     if (row.cells.size() < keys.size() || filledWidth(row.cells) > std::ssize(keys))
       throw InputError("{}:{}: the row has {} cells, but the header has {}", path, row.line,
