@@ -50,8 +50,8 @@ def transposed(pointer: tla.Pointer, rows: Index, columns: Index) -> tla.Tensor:
     return tla.make_tensor(pointer, layout)
 
 
-class OnChip:
-    """The buffers and flags of a cube core and its vector cores."""
+class OwnBuffers:
+    """The buffers and flags that each core keeps to itself."""
 
     def __init__(self, dtype: type[tla.Numeric], depth: int) -> None:
         pitch = whole_registers(depth)
@@ -68,16 +68,6 @@ class OnChip:
         self.values = buf.Handover("values", tla.pipes.MTE2, tla.pipes.MTE1)
         self.l0 = buf.Handover("l0", tla.pipes.MTE1, tla.pipes.CUBE)
 
-        # Between the cores. Scores and weights need no flag to free them: what refills a buffer
-        # has already waited for a result that was computed from it.
-        self.scores = buf.allocate_pair((TILE, LANES), tla.Float32, UB)
-        self.weights_l1 = buf.allocate_pair((TILE, TILE), dtype, L1)
-        self.update = tla.allocate((LANES, pitch), tla.Float32, UB, 32)
-        self.scores_full = tla.cross_flag("scores_full")
-        self.weights_full = tla.cross_flag("weights_full")
-        self.update_full = tla.cross_flag("update_full")
-        self.update_free = tla.cross_flag("update_free")
-
         # Each vector core's own
         self.weights = buf.allocate_pair((TILE, LANES), dtype, UB)
         self.decays = buf.allocate_pair((LANES,), tla.Float32, UB)
@@ -90,8 +80,24 @@ class OnChip:
         self.o_ready = tla.flag("o_ready", *to_mte3)
 
 
+class OnChip(OwnBuffers):
+    """With those between the cores. ring_attention.py leaves them to the compiler."""
+
+    def __init__(self, dtype: type[tla.Numeric], depth: int) -> None:
+        super().__init__(dtype, depth)
+        # Scores and weights need no flag to free them: what refills a buffer has already waited
+        # for a result that was computed from it.
+        self.scores = buf.allocate_pair((TILE, LANES), tla.Float32, UB)
+        self.weights_l1 = buf.allocate_pair((TILE, TILE), dtype, L1)
+        self.update = tla.allocate((LANES, self.pitch), tla.Float32, UB, 32)
+        self.scores_full = tla.cross_flag("scores_full")
+        self.weights_full = tla.cross_flag("weights_full")
+        self.update_full = tla.cross_flag("update_full")
+        self.update_free = tla.cross_flag("update_free")
+
+
 @tla.jit
-def score(chip: OnChip, q: tla.Tensor, k: tla.Tensor, step: Index) -> None:
+def score(chip: OwnBuffers, q: tla.Tensor, k: tla.Tensor, step: Index) -> tla.Tensor:
     """Stage 1. The queries travel with the first keys, and then stay in L0B."""
     q1 = transposed(chip.q_l1, TILE, chip.depth)
     q0 = tla.make_tensor_like(chip.q_l0, q1)
@@ -109,14 +115,11 @@ def score(chip: OnChip, q: tla.Tensor, k: tla.Tensor, step: Index) -> None:
     buf.end_use(chip.keys, step)
     buf.end_fill(chip.l0, SCORING)
 
-    scores = rows_at(buf.pick(chip.scores, step), k.origin_shape[0], TILE, LANES)
-    total = multiply(chip, tla.make_tensor_like(chip.scores_l0, scores), k0, q0, SCORING)
-    tla.copy(scores, total, buf.HALF_THE_COLUMNS_EACH)
-    tla.cross_core_set_flag(chip.scores_full, tla.pipes.FIX)
+    return multiply(chip, chip.scores_l0, k0, q0, SCORING)
 
 
-def weigh_values(chip: OnChip, v: tla.Tensor, step: Index) -> None:
-    """Stage 3."""
+def fetch_values(chip: OwnBuffers, v: tla.Tensor, step: Index) -> tla.Tensor:
+    """The part of stage 3 that need not wait for the weights."""
     buf.begin_fill(chip.values, step)
     v1 = copy_to(buf.pick(chip.v_l1, step), v)
     buf.end_fill(chip.values, step)
@@ -125,22 +128,21 @@ def weigh_values(chip: OnChip, v: tla.Tensor, step: Index) -> None:
     buf.begin_fill(chip.l0, UPDATING)
     v0 = copy_to(chip.v_l0, v1)
     buf.end_use(chip.values, step)
-    tla.cross_core_wait_flag(chip.weights_full, tla.pipes.MTE1)
-    w0 = copy_to(
-        chip.weights_l0, transposed(buf.pick(chip.weights_l1, step), v.origin_shape[0], TILE)
-    )
-    buf.end_fill(chip.l0, UPDATING)
+    return v0
 
-    update = rows_at(chip.update, TILE, chip.depth, chip.pitch)
-    total = multiply(chip, tla.make_tensor_like(chip.update_l0, update), w0, v0, UPDATING)
-    tla.cross_core_wait_flag(chip.update_free, tla.pipes.FIX)
-    tla.copy(update, total, buf.HALF_THE_ROWS_EACH)
-    tla.cross_core_set_flag(chip.update_full, tla.pipes.FIX)
+
+def weigh_values(chip: OwnBuffers, w0: tla.Tensor, v0: tla.Tensor) -> tla.Tensor:
+    """The rest of stage 3, once the weights are on their way to L0A."""
+    buf.end_fill(chip.l0, UPDATING)
+    return multiply(chip, chip.update_l0, w0, v0, UPDATING)
 
 
 def multiply(
-    chip: OnChip, total: tla.Tensor, a: tla.Tensor, b: tla.Tensor, turn: int
+    chip: OwnBuffers, pointer: tla.Pointer, a: tla.Tensor, b: tla.Tensor, turn: int
 ) -> tla.Tensor:
+    extent = a.origin_shape[0], b.origin_shape[1]
+    layout = tla.make_layout_with_tag(extent, tla.Float32, tla.arch.L0Clayout)
+    total = tla.make_tensor(pointer, layout)
     buf.begin_use(chip.l0, turn)
     tla.mmad(total, a, b, init_c=True, unit_flag=buf.COMPLETE)
     buf.end_use(chip.l0, turn)
@@ -148,7 +150,7 @@ def multiply(
 
 
 @tla.jit
-def reset(chip: OnChip) -> None:
+def reset(chip: OwnBuffers) -> None:
     with tla.vec.func(mode="simd"):
         zero = tla.full(0.0, tla.Float32)
         store(tla.full(-math.inf, tla.Float32), chip.peak)
@@ -159,10 +161,11 @@ def reset(chip: OnChip) -> None:
 
 
 @tla.jit
-def exponentiate(chip: OnChip, keys: Index, step: Index, on_diagonal: bool) -> None:
+def exponentiate(
+    chip: OwnBuffers, scores: tla.Tensor, step: Index, on_diagonal: bool
+) -> tla.Tensor:
     """Stage 2. On the diagonal of a causal mask, a query sees no key after its own."""
-    scale = chip.depth**-0.5
-    scores = rows_at(buf.pick(chip.scores, step), keys, LANES, LANES)
+    scale, keys = chip.depth**-0.5, scores.origin_shape[0]
     weights = rows_at(buf.pick(chip.weights, step), keys, LANES, LANES)
     decay = rows_at(buf.pick(chip.decays, step), 1, LANES, LANES)
     first_query = tla.arch.sub_block_idx() * LANES
@@ -174,7 +177,6 @@ def exponentiate(chip: OnChip, keys: Index, step: Index, on_diagonal: bool) -> N
             value = tla.where(sees, value, tla.full(-math.inf, tla.Float32))
         return value
 
-    tla.cross_core_wait_flag(chip.scores_full, tla.pipes.VECTOR)
     with tla.vec.func(mode="simd"):
         old_peak = load(chip.peak)
         peak = old_peak
@@ -192,28 +194,23 @@ def exponentiate(chip: OnChip, keys: Index, step: Index, on_diagonal: bool) -> N
 
     tla.set_flag(buf.pick(chip.weights_ready, step))
     tla.wait_flag(buf.pick(chip.weights_ready, step))
-    both_halves = fractals(buf.pick(chip.weights_l1, step), keys, TILE)
-    tla.copy(part(both_halves, 0, first_query, keys, LANES), weights)
-    tla.cross_core_set_flag(chip.weights_full, tla.pipes.MTE3)
+    return weights
 
 
 @tla.jit
-def accumulate(chip: OnChip, step: Index) -> None:
+def accumulate(chip: OwnBuffers, update: tla.Tensor, step: Index) -> None:
     """Stage 4."""
-    update = rows_at(chip.update, LANES, chip.pitch, chip.pitch)
     decay = rows_at(buf.pick(chip.decays, step), 1, LANES, LANES)
-    tla.cross_core_wait_flag(chip.update_full, tla.pipes.VECTOR)
     with tla.vec.func(mode="simd"):
         for row in tla.range(LANES):
             factor = load_one(decay, 0, row)
             for column in tla.range_constexpr(0, chip.pitch, LANES):
                 kept = load(chip.total, row, column) * factor
                 store(kept + load(update, row, column), chip.total, row, column)
-    tla.cross_core_set_flag(chip.update_free, tla.pipes.VECTOR)
 
 
 @tla.jit
-def write(chip: OnChip, o: tla.Tensor) -> None:
+def write(chip: OwnBuffers, o: tla.Tensor) -> None:
     """Divides by the sum of the weights, and writes this core's rows of the tile."""
     with tla.vec.func(mode="simd"):
         for row in tla.range(LANES):
@@ -223,6 +220,38 @@ def write(chip: OnChip, o: tla.Tensor) -> None:
     tla.set_flag(chip.o_ready)
     tla.wait_flag(chip.o_ready)
     tla.copy(part(o, tla.arch.sub_block_idx() * LANES, 0, LANES, chip.depth), chip.o)
+
+
+def send_scores(chip: OnChip, q: tla.Tensor, k: tla.Tensor, step: Index) -> None:
+    total = score(chip, q, k, step)
+    scores = rows_at(buf.pick(chip.scores, step), k.origin_shape[0], TILE, LANES)
+    tla.copy(scores, total, buf.HALF_THE_COLUMNS_EACH)
+    tla.cross_core_set_flag(chip.scores_full, tla.pipes.FIX)
+
+
+def send_weights(chip: OnChip, keys: Index, step: Index, on_diagonal: bool) -> None:
+    scores = rows_at(buf.pick(chip.scores, step), keys, LANES, LANES)
+    tla.cross_core_wait_flag(chip.scores_full, tla.pipes.VECTOR)
+    weights = exponentiate(chip, scores, step, on_diagonal)
+    both_halves = fractals(buf.pick(chip.weights_l1, step), keys, TILE)
+    tla.copy(part(both_halves, 0, tla.arch.sub_block_idx() * LANES, keys, LANES), weights)
+    tla.cross_core_set_flag(chip.weights_full, tla.pipes.MTE3)
+
+
+def send_update(chip: OnChip, v: tla.Tensor, step: Index) -> None:
+    v0 = fetch_values(chip, v, step)
+    tla.cross_core_wait_flag(chip.weights_full, tla.pipes.MTE1)
+    weights = transposed(buf.pick(chip.weights_l1, step), v.origin_shape[0], TILE)
+    total = weigh_values(chip, copy_to(chip.weights_l0, weights), v0)
+    tla.cross_core_wait_flag(chip.update_free, tla.pipes.FIX)
+    tla.copy(rows_at(chip.update, TILE, chip.depth, chip.pitch), total, buf.HALF_THE_ROWS_EACH)
+    tla.cross_core_set_flag(chip.update_full, tla.pipes.FIX)
+
+
+def take_update(chip: OnChip, step: Index) -> None:
+    tla.cross_core_wait_flag(chip.update_full, tla.pipes.VECTOR)
+    accumulate(chip, rows_at(chip.update, LANES, chip.pitch, chip.pitch), step)
+    tla.cross_core_set_flag(chip.update_free, tla.pipes.VECTOR)
 
 
 @tla.kernel
@@ -249,9 +278,9 @@ def flash_attention(
             steps = index + 1 if causal else tiles
             for step in tla.range(steps + 1):
                 if step < steps:
-                    score(chip, tile_of(q, head, index), tile_of(k, head, step), step)
+                    send_scores(chip, tile_of(q, head, index), tile_of(k, head, step), step)
                 if step > 0:
-                    weigh_values(chip, tile_of(v, head, step - 1), step - 1)
+                    send_update(chip, tile_of(v, head, step - 1), step - 1)
         buf.drain(chip.keys, chip.values, chip.l0)
         tla.cross_core_wait_flag(chip.update_free, tla.pipes.FIX)
 
@@ -264,11 +293,11 @@ def flash_attention(
             for step in tla.range(steps + 1):
                 keys = min(length - step * TILE, TILE)
                 if causal and step == index:
-                    exponentiate(chip, keys, step, on_diagonal=True)
+                    send_weights(chip, keys, step, on_diagonal=True)
                 elif step < steps:
-                    exponentiate(chip, keys, step, on_diagonal=False)
+                    send_weights(chip, keys, step, on_diagonal=False)
                 if step > 0:
-                    accumulate(chip, step - 1)
+                    take_update(chip, step - 1)
             if index * TILE + tla.arch.sub_block_idx() * LANES < length:
                 write(chip, tile_of(o, head, index))
 
@@ -284,6 +313,28 @@ def reference(q: harness.Array, k: harness.Array, v: harness.Array, causal: bool
     return o
 
 
+def problem_for(
+    kernel: tla.TlaJitFunction,
+    shape: tuple[int, int, int],
+    dtype: str,
+    causal: bool,
+    blocks: int,
+    seed: int,
+) -> harness.Problem:
+    _, length, depth = shape
+    if depth > TILE or dtype not in ("float16", "bfloat16"):
+        raise ValueError(f"the depth must be at most {TILE}, and the type float16 or bfloat16")
+    rng = np.random.default_rng(seed)
+    inputs = tuple(harness.random_array(rng, shape, dtype) for _ in "qkv")
+    o = harness.unwritten(shape, dtype)
+    arguments = *(harness.tensor(array.reshape(-1, depth)) for array in (*inputs, o)), length
+    compiled = tla.compile(kernel, *arguments, depth, causal)
+    expected = functools.partial(reference, causal=causal)
+    # The weights are rounded too.
+    tolerance = 2 * harness.rounding_error(dtype)
+    return harness.Problem(compiled, arguments, blocks, inputs, o, expected, tolerance)
+
+
 def prepare(
     heads: int = 4,
     length: int = 600,
@@ -293,17 +344,7 @@ def prepare(
     blocks: int = 20,
     seed: int = 0,
 ) -> harness.Problem:
-    if depth > TILE or dtype not in ("float16", "bfloat16"):
-        raise ValueError(f"the depth must be at most {TILE}, and the type float16 or bfloat16")
-    rng = np.random.default_rng(seed)
-    inputs = tuple(harness.random_array(rng, (heads, length, depth), dtype) for _ in "qkv")
-    o = harness.unwritten((heads, length, depth), dtype)
-    arguments = *(harness.tensor(array.reshape(-1, depth)) for array in (*inputs, o)), length
-    compiled = tla.compile(flash_attention, *arguments, depth, causal)
-    expected = functools.partial(reference, causal=causal)
-    # The weights are rounded too.
-    tolerance = 2 * harness.rounding_error(dtype)
-    return harness.Problem(compiled, arguments, blocks, inputs, o, expected, tolerance)
+    return problem_for(flash_attention, (heads, length, depth), dtype, causal, blocks, seed)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 #include "isa/scalar.h"
 #include "launching.h"
 #include "runtime/capture.h"
+#include "runtime/grid.h"
 #include "runtime/kept_l2.h"
 #include "runtime/report.h"
 #include "traces/finding_json.h"
@@ -70,6 +71,11 @@ runtime::Result launch(const isa::Kernel &kernel, const python::Arguments &argum
   if (strict)
     result.makeWarningsErrors();
   return result;
+}
+
+std::optional<int64_t> blocksOfGrid(const isa::Kernel &kernel, const python::Arguments &arguments) {
+  runtime::Launch launch = python::launchOf(arguments, py::int_(1), py::int_(0));
+  return runtime::blocksOfGrid(kernel, launch.arguments);
 }
 
 void saveTrace(const runtime::Result &result, const isa::Kernel &kernel,
@@ -196,6 +202,7 @@ void bindLaunch(py::module_ &module) {
       .def_property_readonly("pipes", pipesOf)
       .def_property_readonly("printed", printedOf)
       .def("save_trace", saveTrace, "kernel"_a, "path"_a);
+  module.def("blocks_of_grid", ::blocksOfGrid, "kernel"_a, "arguments"_a);
   module.def("make_page", makePage, "trace"_a, "max_events"_a);
   module.def("analyze", analyze, "trace"_a);
   module.def("launch", launch, "kernel"_a, "arguments"_a, py::kw_only(), "block_num"_a = 1,

@@ -1,6 +1,7 @@
 #include "runtime/arguments.h"
 
 #include "describe.h"
+#include "runtime/grid.h"
 
 #include <algorithm>
 #include <limits>
@@ -92,6 +93,10 @@ void checkLaunch(const isa::Kernel &kernel, const Launch &launch) {
     throw ArgumentError("{}, got {}", describeArguments(kernel), launch.arguments.size());
   for (size_t i = 0; i < kernel.arguments.size(); ++i)
     checkArgument(kernel.arguments[i], launch.arguments[i]);
+  if (std::optional<int64_t> blocks = blocksOfGrid(kernel, launch.arguments);
+      blocks && blocks != launch.blockCount)
+    throw ArgumentError("the kernel's grid has {} blocks, so the block count cannot be {}", *blocks,
+                        launch.blockCount);
 }
 
 } // namespace tlasim::runtime

@@ -3,6 +3,7 @@
 #include "argument_sources.h"
 #include "describe.h"
 #include "runtime/capture.h"
+#include "runtime/grid.h"
 
 #include <fmt/format.h>
 
@@ -89,7 +90,7 @@ void takeFreeUb(const isa::Kernel &kernel, Inputs &inputs) {
 void takeDefaults(const isa::Kernel &kernel, const LaunchFlags &flags, Inputs &inputs) {
   inputs.launch.arguments.resize(kernel.arguments.size());
   inputs.launch.blockCount = std::max(kernel.blockCount, 1);
-  if (kernel.blockCount == 0 && !flags.blockCount)
+  if (kernel.blockCount == 0 && !flags.blockCount && !hasGrid(kernel))
     inputs.notes.emplace_back(
         "the block count is not known, so one block runs; set it with --block-num");
   takeFreeUb(kernel, inputs);
@@ -129,6 +130,9 @@ Inputs gatherInputs(const isa::Kernel &kernel, const std::string &kernelFile,
   try {
     if (!flags.caseFile)
       takeSamples(kernel, texts, inputs);
+    if (!flags.blockCount)
+      inputs.launch.blockCount =
+          blocksOfGrid(kernel, inputs.launch.arguments).value_or(inputs.launch.blockCount);
     checkLaunch(kernel, inputs.launch);
   } catch (const InputError &error) {
     throw ArgumentError("{}: {}", flags.caseFile.value_or(kernelFile), error.what());

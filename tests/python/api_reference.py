@@ -18,12 +18,15 @@ and [Numerics](numerics.md) the values. This page is generated from the docstrin
 _TOPICS = {
     "Kernels and the host": ["host"],
     "Regions and loops": ["language.control", "language.printing"],
+    "The launch frame": ["language.launch"],
     "Scalars": ["language.scalars"],
     "Layouts": ["language.layouts"],
     "Memory and tensors": ["language.memory", "language.tensor", "language.enums"],
     "Cube": ["language.cube"],
     "Registers": ["language.registers", "language.elementwise"],
     "Synchronisation": ["language.sync"],
+    "Rings": ["language.ring"],
+    "Prefetch handles": ["language.prefetch"],
     "Errors and warnings": ["errors"],
 }
 

@@ -1,5 +1,6 @@
 """The examples, through their `prepare` functions and their command lines."""
 
+import functools
 import importlib
 import random
 import re
@@ -18,6 +19,7 @@ import harness
 import matmul
 import softmax
 import tlasim
+import tlasim.tla as tla
 
 EXAMPLES = Path(harness.__file__).parent
 NAMES = sorted(path.stem for path in EXAMPLES.glob("*.py") if "def prepare(" in path.read_text())
@@ -41,6 +43,11 @@ CASES = [
     ("flash_attention", dict(heads=3, length=333, depth=64, causal=True, blocks=2)),
     ("flash_attention", dict(heads=2, length=256, depth=72, dtype="bfloat16", blocks=1)),
     ("flash_attention", dict(heads=3, length=1, depth=5, causal=True, blocks=1)),
+    ("ring_attention", dict(heads=2, length=530, blocks=3)),
+    ("ring_attention", dict(heads=3, length=333, depth=72, causal=True, blocks=2)),
+    ("ring_attention", dict(heads=3, length=1, depth=5, dtype="bfloat16", blocks=1)),
+    ("prefetch", dict(rows=43, columns=128, rounds=3, blocks=20)),
+    ("prefetch", dict(rows=75, columns=64, rounds=3, blocks=2)),
     ("simt_spmv", dict(rows=150, columns=99, blocks=2)),
 ]
 
@@ -164,6 +171,21 @@ def test_a_saved_kernel_runs_alone(name):
     report = tla_sim_support.report("kernel.bin")
     assert report["cycles"] > 0
     assert report["findings"] == []
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_dump_parses_again_and_shared_bytes_change_nothing(name, monkeypatch):
+    def prepare(options):
+        with monkeypatch.context() as patch:
+            patch.setattr(tla, "compile", functools.partial(tla.compile, options=options))
+            return importlib.import_module(name).prepare(**dict(reversed(CASES))[name])
+
+    checked, unchecked = prepare("--verify roundtrip"), prepare("--verify none")
+    assert checked.compiled._kernel.to_bytes() == unchecked.compiled._kernel.to_bytes()
+    shared = prepare("--verify roundtrip --planner reuse")
+    for problem in (checked, shared):
+        run_cleanly(problem)
+    assert shared.output.tobytes() == checked.output.tobytes()
 
 
 def test_benchmarks_run_at_a_tiny_size():

@@ -58,6 +58,11 @@ def run(*flags, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=60, **options)
 
 
+def objdump(*flags):
+    command = [Path(TLA_SIM).with_name("tla-objdump"), *flags]
+    return subprocess.check_output(command, text=True, timeout=60)
+
+
 def report(*flags):
     done = run(*flags, "--json")
     assert done.returncode == 0, done.stderr

@@ -29,7 +29,8 @@ void fields(Is<TracedLocation> auto &r, auto &&f) {
 }
 void fields(Is<Buffer> auto &r, auto &&f) {
   f("name", r.name); f("memory", r.memory); f("address", r.address); f("bytes", r.bytes);
-  f("location", r.location);
+  f("location", r.location); f("first_step", r.firstStep); f("last_step", r.lastStep);
+  f("first_use", r.firstUse); f("last_use", r.lastUse);
 }
 void fields(Is<VectorInstruction> auto &r, auto &&f) {
   f("text", r.text); f("location", r.location); f("depth", r.depth); f("port", r.port);
@@ -87,6 +88,11 @@ template <class T> Json encode(const T &value) {
   }
 }
 
+/// A trace may lack these, which then keep their defaults.
+bool isOptionalKey(std::string_view key) {
+  return key == "first_step" || key == "last_step" || key == "first_use" || key == "last_use";
+}
+
 template <class T> void decode(const Json &json, const char *name, T &value) {
   if constexpr (Plain<T>) {
     if (std::is_integral_v<T> && json.is_number_float())
@@ -101,7 +107,10 @@ template <class T> void decode(const Json &json, const char *name, T &value) {
     for (const Json &element : json.get_ref<const Json::array_t &>())
       decode(element, name, value.emplace_back());
   } else {
-    fields(value, [&](const char *key, auto &field) { decode(json.at(key), key, field); });
+    fields(value, [&](const char *key, auto &field) {
+      if (json.contains(key) || !isOptionalKey(key))
+        decode(json.at(key), key, field);
+    });
   }
 }
 
@@ -135,7 +144,8 @@ void validateIndices(const RunDescription &run) {
     requireIndex(core.slot, 0, 3, "slot");
   }
   for (const Buffer &buffer : run.buffers)
-    requireLocation(buffer.location);
+    for (int64_t location : {buffer.location, buffer.firstUse, buffer.lastUse})
+      requireLocation(location);
   for (const VectorFunction &function : run.vectorFunctions) {
     requireIndex(function.subject, 0, run.subjects.size(), "subject");
     requireLocation(function.location);

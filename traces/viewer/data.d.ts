@@ -36,7 +36,19 @@ interface TraceData {
   /** `file` indexes sources, `line` counts from 1, and `caller` indexes locations. */
   locations: { file: number; line: number; function: string; caller: number }[];
   /** Tensors, in "gm", and allocations. Entry 0 is none. Those without a name have no size. */
-  buffers: { name: string; memory: string; address: number; bytes: number; location: number }[];
+  buffers: {
+    name: string;
+    memory: string;
+    address: number;
+    bytes: number;
+    location: number;
+    /** An allocation's lifetime, in steps of its core's program from 1; 0 if unknown or unused. */
+    first_step: number;
+    last_step: number;
+    /** The locations of its first and last use, or -1. */
+    first_use: number;
+    last_use: number;
+  }[];
   /** The on-chip memories, for the memory map. */
   memories: { name: string; bytes: number }[];
   operations: Operation[];

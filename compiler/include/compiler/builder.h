@@ -82,8 +82,7 @@ public:
   /// `amend` may add to the kernel before it is cached; all that it adds must be among `sources`.
   Compiled compile(const Options &options, const Sources &sources, const CacheUse &cache,
                    const std::function<void(isa::Kernel &)> &amend = {}) const;
-  /// Each pass's name, with the MLIR after it.
-  std::vector<std::pair<std::string, std::string>> passDumps(const Options &options) const;
+  PassDumps passDumps(const Options &options) const;
 
 private:
   struct State;

@@ -34,8 +34,11 @@ public:
   std::vector<Remark> notes;
 };
 
-/// Compiles the one tla.kernel of an MLIR text. Throws CompileError.
+/// Each pass's name, with the MLIR after it.
+using PassDumps = std::vector<std::pair<std::string, std::string>>;
+
+/// Compiles the one tla.kernel of an MLIR text. Throws CompileError, having filled `dumps` so far.
 isa::Kernel compileText(const std::string &text, const std::string &fileName,
-                        const Options &options);
+                        const Options &options, PassDumps *dumps = nullptr);
 
 } // namespace tlasim::compiler

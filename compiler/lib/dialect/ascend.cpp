@@ -175,6 +175,7 @@ void InstructionOp::print(OpAsmPrinter &printer) {
       fixed = fixed.drop_front();
     }
   }
+  printer.printOptionalAttrDict((*this)->getDiscardableAttrDictionary().getValue());
 }
 
 ParseResult InstructionOp::parse(OpAsmParser &parser, OperationState &state) {
@@ -206,7 +207,7 @@ ParseResult InstructionOp::parse(OpAsmParser &parser, OperationState &state) {
   auto &properties = state.getOrAddProperties<Properties>();
   properties.code = parser.getBuilder().getI32IntegerAttr(static_cast<int32_t>(*opcode));
   properties.fixed = parser.getBuilder().getDenseI64ArrayAttr(fixed);
-  return success();
+  return parser.parseOptionalAttrDict(state.attributes);
 }
 
 } // namespace tlasim::ascend

@@ -5,6 +5,7 @@
 #include "isa/opcode.h"
 
 #include <fmt/core.h>
+#include <llvm/ADT/SetVector.h>
 
 namespace tlasim::tla {
 
@@ -78,6 +79,9 @@ std::optional<isa::Pipe> workPipe(mlir::Operation *op);
 
 /// The format as the `print` instruction takes it, with a type in each field.
 std::string typedFormat(PrintOp op);
+
+/// The launch, and all that its extents are computed by.
+llvm::SetVector<mlir::Operation *> operationsBehind(LaunchOp launch);
 
 /// The type that holds every tensor of two types, if they differ only in their numbers.
 TensorType joinTensorTypes(TensorType a, TensorType b);

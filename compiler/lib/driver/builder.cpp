@@ -220,8 +220,7 @@ Compiled KernelBuilder::compile(const Options &options, const Sources &sources,
   return compiled;
 }
 
-std::vector<std::pair<std::string, std::string>>
-KernelBuilder::passDumps(const Options &options) const {
+PassDumps KernelBuilder::passDumps(const Options &options) const {
   return state->session.dumpPasses(*state->finish(), options);
 }
 

@@ -10,9 +10,27 @@ namespace tlasim::compiler {
 
 namespace po = boost::program_options;
 
+namespace {
+
+template <NamedEnum E> void readChoice(const po::variables_map &given, const char *flag, E &value) {
+  if (!given.contains(flag))
+    return;
+  const auto &word = given[flag].as<std::string>();
+  std::optional<E> chosen = parseEnum<E>(word);
+  if (!chosen)
+    throw InputError("--{} is '{}', but must be one of {}", flag, word, enumInfo(value).choices());
+  value = *chosen;
+}
+
+} // namespace
+
 void describeOptions(po::options_description &description) {
   auto add = description.add_options();
   add("npu-arch", po::value<std::string>()->value_name("N"), "the target: 3510 (Ascend 950)");
+  add("planner", po::value<std::string>()->value_name("P"),
+      "how allocations get their addresses: linear (the default), reuse or packed");
+  add("verify", po::value<std::string>()->value_name("LEVEL"),
+      "what checks the IR after each pass: none, basic (the default) or roundtrip");
   add("cce-disable-asc-reserved-ubuf", "use the UB that the vendor's runtime keeps by default");
   add("cce-disable-vf-stack-reserved-ubuf", "use the UB that is kept for spilled registers");
   add("platform", po::value<std::string>()->value_name("P"),
@@ -29,6 +47,8 @@ Options readOptions(const po::variables_map &given) {
       throw InputError("--npu-arch {} is not supported; expected 3510", number);
     options.arch = *arch;
   }
+  readChoice(given, "planner", options.planner);
+  readChoice(given, "verify", options.verification);
   options.reserveRuntimeUb = !given.contains("cce-disable-asc-reserved-ubuf");
   options.reserveStackUb = !given.contains("cce-disable-vf-stack-reserved-ubuf");
   if (given.contains("platform"))

@@ -1,12 +1,11 @@
 #include "driver/session.h"
 
 #include "dialect/tla.h"
+#include "driver/after_pass.h"
 #include "encoding/encode.h"
 #include "passes/passes.h"
 
 #include <mlir/Parser/Parser.h>
-#include <mlir/Pass/Pass.h>
-#include <mlir/Pass/PassInstrumentation.h>
 
 namespace tlasim::compiler {
 
@@ -25,19 +24,6 @@ std::string formatRemarks(const Remark &fault, const std::vector<Remark> &notes)
     text += "\n" + place(note) + "note: " + note.message;
   return text;
 }
-
-class DumpAfterEachPass : public PassInstrumentation {
-public:
-  explicit DumpAfterEachPass(std::vector<std::pair<std::string, std::string>> &dumps)
-      : dumps(dumps) {}
-
-  void runAfterPass(Pass *pass, Operation *op) override {
-    dumps.emplace_back(pass->getArgument(), printWithLocations(op));
-  }
-
-private:
-  std::vector<std::pair<std::string, std::string>> &dumps;
-};
 
 } // namespace
 
@@ -63,20 +49,15 @@ void Session::check(LogicalResult result) {
   throw CompileError(reported.front(), {reported.begin() + 1, reported.end()});
 }
 
-isa::Kernel Session::compile(ModuleOp module, const Options &options, const Sources &sources) {
-  PassManager manager(&context);
-  buildPipeline(manager, options);
-  check(manager.run(module));
+isa::Kernel Session::compile(ModuleOp module, const Options &options, const Sources &sources,
+                             PassDumps *dumps) {
+  check(runPasses(module, options, dumps));
   return encode(*module.getOps<ascend::KernelOp>().begin(), options.arch, sources);
 }
 
-std::vector<std::pair<std::string, std::string>> Session::dumpPasses(ModuleOp module,
-                                                                     const Options &options) {
-  std::vector<std::pair<std::string, std::string>> dumps;
-  PassManager manager(&context);
-  manager.addInstrumentation(std::make_unique<DumpAfterEachPass>(dumps));
-  buildPipeline(manager, options);
-  check(manager.run(module));
+PassDumps Session::dumpPasses(ModuleOp module, const Options &options) {
+  PassDumps dumps;
+  check(runPasses(module, options, &dumps));
   return dumps;
 }
 
@@ -88,7 +69,7 @@ std::string printWithLocations(Operation *op) {
 }
 
 isa::Kernel compileText(const std::string &text, const std::string &fileName,
-                        const Options &options) {
+                        const Options &options, PassDumps *dumps) {
   Session session;
   StringRef content = text;
   content.consume_front("\xEF\xBB\xBF");
@@ -97,7 +78,7 @@ isa::Kernel compileText(const std::string &text, const std::string &fileName,
   Block &body = *module->getBody();
   if (!llvm::hasSingleElement(body) || !mlir::isa<tla::KernelOp>(body.front()))
     throw CompileError({"expected one tla.kernel, and nothing else", {{fileName, 1}}}, {});
-  return session.compile(*module, options, {{fileName, text}});
+  return session.compile(*module, options, {{fileName, text}}, dumps);
 }
 
 } // namespace tlasim::compiler

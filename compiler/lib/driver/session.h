@@ -16,11 +16,11 @@ public:
   void check(mlir::LogicalResult result);
 
   /// Runs all passes on the module, and encodes its kernel.
-  isa::Kernel compile(mlir::ModuleOp module, const Options &options, const Sources &sources);
+  isa::Kernel compile(mlir::ModuleOp module, const Options &options, const Sources &sources,
+                      PassDumps *dumps = nullptr);
 
   /// Runs all passes on the module, and gives each one's name and result.
-  std::vector<std::pair<std::string, std::string>> dumpPasses(mlir::ModuleOp module,
-                                                              const Options &options);
+  PassDumps dumpPasses(mlir::ModuleOp module, const Options &options);
 
   mlir::MLIRContext context;
 

@@ -36,6 +36,14 @@ isa::SyncName encodeSyncName(ascend::SyncNameOp op, LineTable &lines) {
   return name;
 }
 
+void encodeLifetime(ascend::LifetimeOp op, isa::Allocation &allocation, LineTable &lines) {
+  auto uses = dyn_cast<FusedLoc>(op.getLoc());
+  allocation.firstStep = static_cast<int32_t>(op.getFirst());
+  allocation.lastStep = static_cast<int32_t>(op.getLast());
+  allocation.firstUse = lines.add(op.getLoc());
+  allocation.lastUse = lines.add(uses ? uses.getLocations().back() : op.getLoc());
+}
+
 } // namespace
 
 void readSample(DictionaryAttr entry, isa::Argument &argument) {
@@ -53,6 +61,8 @@ void readSample(DictionaryAttr entry, isa::Argument &argument) {
 
 isa::Kernel encode(ascend::KernelOp source, isa::Arch arch, const Sources &sources) {
   isa::Kernel kernel{source.getName().str(), arch};
+  kernel.clusterDims = source.getClusterDims().value_or(ArrayRef<int64_t>());
+  kernel.prelude = source.getPrelude().value_or("");
   LineTable lines(kernel, sources);
   for (Operation &entry : source.getOps()) {
     if (auto argument = dyn_cast<ascend::ArgumentOp>(entry))
@@ -63,6 +73,8 @@ isa::Kernel encode(ascend::KernelOp source, isa::Arch arch, const Sources &sourc
                                     static_cast<int64_t>(allocation.getAddress().value()),
                                     static_cast<int64_t>(allocation.getBytes()),
                                     allocation.getSizedAtLaunch(), lines.add(entry.getLoc())});
+    else if (auto lifetime = dyn_cast<ascend::LifetimeOp>(entry))
+      encodeLifetime(lifetime, kernel.allocations.at(lifetime.getAllocation()), lines);
     else if (auto name = dyn_cast<ascend::SyncNameOp>(entry))
       kernel.syncNames.push_back(encodeSyncName(name, lines));
     else if (auto text = dyn_cast<ascend::TextOp>(entry))

@@ -218,4 +218,21 @@ bool lowerCopy(Lowering &to, mlir::Operation *op) {
   return true;
 }
 
+/// A core has one queue of prefetches, so its contexts and sessions need no register.
+bool lowerPrefetch(Lowering &to, mlir::Operation *op) {
+  if (auto prefetch = mlir::dyn_cast<tla::PrefetchOp>(op)) {
+    Tensor tile = to.tensorOf(prefetch.getSrc());
+    auto [count, bytes] = runsOf(tile);
+    to.define(prefetch,
+              to.emit(Opcode::Prefetch, {tile.address(), count, bytes, orient(tile).stride}));
+  } else if (auto wait = mlir::dyn_cast<tla::PrefetchWaitOp>(op)) {
+    to.emit(Opcode::PrefetchWait, {to.valueOf(wait.getEvent())});
+  } else if (mlir::isa<tla::PrefetchContextOp, tla::PrefetchSessionOp>(op)) {
+    to.define(op->getResult(0), Index(0));
+  } else {
+    return false;
+  }
+  return true;
+}
+
 } // namespace tlasim::compiler

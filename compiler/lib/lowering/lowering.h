@@ -3,6 +3,8 @@
 #include "dialect/tensor_algebra.h"
 #include "lowering/tables.h"
 
+#include <map>
+
 namespace tlasim::compiler {
 
 using ascend::Index;
@@ -54,6 +56,8 @@ public:
   const isa::FunctionKind core;
   /// Read once, at the start, as vector functions cannot.
   Index blockIdx, blockNum, subBlockIdx;
+  /// Of tla.take_turn, by name. All control flow carries them along.
+  std::map<mlir::StringRef, Index> counters;
 
 private:
   llvm::DenseMap<mlir::Value, Indices> parts;
@@ -67,5 +71,11 @@ bool lowerRegister(Lowering &lowering, mlir::Operation *op);
 bool lowerCube(Lowering &lowering, mlir::Operation *op);
 bool lowerCopy(Lowering &lowering, mlir::Operation *op);
 bool lowerCast(Lowering &lowering, mlir::Operation *op);
+bool lowerLaunch(Lowering &lowering, mlir::Operation *op);
+bool lowerPrefetch(Lowering &lowering, mlir::Operation *op);
+
+/// Moves the launch frame and its arithmetic to the start, where the host can run them, and gives
+/// the lowered kernel its attributes.
+void bringLaunchForward(tla::KernelOp kernel, ascend::KernelOp lowered);
 
 } // namespace tlasim::compiler

@@ -14,7 +14,7 @@ llvm::SmallSetVector<Value, 4> findRoots(Value value) {
     if (std::optional<flow::Carried> carried = flow::Carried::of(current)) {
       for (OpOperand *source : carried->sources())
         reached.insert(source->get());
-    } else if (!op || mlir::isa<tla::AllocateOp, tla::MakePtrOp>(op)) {
+    } else if (!op || mlir::isa<tla::AllocateOp, tla::MakePtrOp, tla::RingOp>(op)) {
       roots.insert(current);
     } else if (auto where = dyn_cast<tla::WhereOp>(op)) {
       reached.insert(where.getA());

@@ -2,6 +2,7 @@
 
 #include "dialect/ascend.h"
 #include "lowering/provenance.h"
+#include "passes/passes.h"
 
 #include <bit>
 
@@ -58,8 +59,12 @@ LogicalResult Tables::add(Operation *op) {
     appender().create<ascend::TextOp>(op->getLoc(), call.getSymbol());
   } else if (mlir::isa<tla::PrintTensorOp>(op)) {
     numbers[op] = tensorPrints++;
+  } else if (mlir::isa<tla::RingOp>(op)) {
+    return tla::fail(op, "tla-expand-rings must run first");
   } else if (op->use_empty()) {
     return success();
+  } else if (auto raw = dyn_cast<tla::MakePtrOp>(op)) {
+    entries.getParentOp()->setAttr(rawAddressMark(raw.getMemory()), appender().getUnitAttr());
   } else if (auto flag = dyn_cast<tla::FlagOp>(op)) {
     return addNamed(op, flag.getName(), isa::kFlagIds);
   } else if (auto crossFlag = dyn_cast<tla::CrossFlagOp>(op)) {

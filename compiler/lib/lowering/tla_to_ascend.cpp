@@ -1,6 +1,7 @@
 // Turns a tla.kernel into one program for each kind of core that it uses.
 
 #include "lowering/auto_sync.h"
+#include "lowering/tile_notes.h"
 #include "passes/passes.h"
 
 #include <llvm/Support/SaveAndRestore.h>
@@ -31,6 +32,7 @@ public:
     to.subBlockIdx = to.emit(Opcode::SubBlockIdx, {});
     for (BlockArgument argument : kernel.getRegion().getArguments())
       readArgument(argument);
+    kernel.walk([&](tla::TakeTurnOp turn) { to.counters[turn.getCounter()] = 0; });
     lowerBody(kernel.getRegion());
     to.location = kernel.getLoc();
     to.emit(Opcode::PipeBarrier, {isa::Pipe::ALL});
@@ -60,7 +62,10 @@ private:
       if (mlir::isa<flow::YieldOp>(op))
         return;
       to.location = op.getLoc();
+      Block &block = *to.builder.getInsertionBlock();
+      Operation *previous = block.empty() ? nullptr : &block.back();
       autoSync.guard(to, &op, lastWritten, [&] { lower(&op); });
+      noteTiles(&op, block, previous);
     }
   }
 
@@ -80,13 +85,14 @@ private:
       to.builder.createBlock(&inlined.getRegion());
       // The function's own loops and branches would leave this a value that only it can see.
       llvm::SaveAndRestore unchanged(lastWritten);
+      llvm::SaveAndRestore uncounted(to.counters);
       lowerBody(function.getRegion());
     } else if (auto guard = dyn_cast<tla::MutexGuardOp>(op)) {
       lowerGuard(guard);
     } else if (auto allocate = dyn_cast<tla::AllocateOp>(op)) {
       to.define(allocate, Pointer{to.emit(Opcode::Addr, {to.tables.numberOf(op)}),
                                   autoSync.mutexOf(allocate)});
-    } else {
+    } else if (!lowerLaunch(to, op) && !lowerPrefetch(to, op)) {
       for (auto family :
            {lowerScalar, lowerTensor, lowerSync, lowerRegister, lowerCast, lowerCopy, lowerCube})
         if (family(to, op))
@@ -107,12 +113,15 @@ private:
       to.emit(Opcode::Unlock, {pipe, mutex});
   }
 
-  /// The parts of the values, and then auto_sync's state, which all control flow carries along.
+  /// The parts of the values, and then the counters and auto_sync's state, which all control flow
+  /// carries along.
   SmallVector<Value> flatten(ValueRange values) {
     SmallVector<Value> flat;
     for (Value value : values)
       for (const Index &part : to.partsOf(value))
         flat.push_back(to.materialize(part));
+    for (const auto &[name, counter] : to.counters)
+      flat.push_back(to.materialize(counter));
     flat.push_back(to.materialize(lastWritten));
     return flat;
   }
@@ -126,6 +135,8 @@ private:
         part = Index(*next++, to);
       to.defineParts(value, parts);
     }
+    for (auto &[name, counter] : to.counters)
+      counter = Index(*next++, to);
     lastWritten = Index(*next, to);
   }
 
@@ -140,10 +151,12 @@ private:
 
     std::array<Region, 2> regions;
     Index writtenBefore = lastWritten;
+    auto countersBefore = to.counters;
     for (auto [from, region] : llvm::zip(op->getRegions(), regions)) {
       OpBuilder::InsertionGuard guard(to.builder);
       Block *block = to.builder.createBlock(&region);
       lastWritten = writtenBefore;
+      to.counters = countersBefore;
       if (mlir::isa<flow::ForOp>(op))
         to.define(from.getArgument(0),
                   {block->addArgument(to.builder.getI64Type(), op->getLoc()), to});
@@ -174,6 +187,7 @@ LogicalResult lowerKernel(tla::KernelOp kernel) {
   OpBuilder builder(kernel);
   auto lowered = builder.create<ascend::KernelOp>(kernel.getLoc(), kernel.getName());
   Block &entries = lowered.getRegion().emplaceBlock();
+  bringLaunchForward(kernel, lowered);
   Tables tables(kernel, entries);
   AutoSync autoSync;
   if (failed(tables.build()) || failed(autoSync.assignMutexes(kernel, tables)))

@@ -11,7 +11,20 @@ mlir::LogicalResult lowerToAscend(mlir::ModuleOp module, const Options &options)
 mlir::LogicalResult pruneFlow(mlir::ModuleOp module, const Options &options);
 mlir::LogicalResult hoistInvariants(mlir::ModuleOp module, const Options &options);
 mlir::LogicalResult outlineFunctions(mlir::ModuleOp module, const Options &options);
+mlir::LogicalResult expandRings(mlir::ModuleOp module, const Options &options);
+mlir::LogicalResult recordLifetimes(mlir::ModuleOp module, const Options &options);
+/// The linear planner.
 mlir::LogicalResult planMemory(mlir::ModuleOp module, const Options &options);
+/// The other planners, which need vector functions inline.
+mlir::LogicalResult shareMemory(mlir::ModuleOp module, const Options &options);
+/// Gives each operation its `pipe` and `tiles`, for a reader. No pass needs them.
+mlir::LogicalResult annotate(mlir::ModuleOp module, const Options &options);
+
+/// The attribute of an ascend.kernel that makes pointers into this memory from numbers.
+std::string rawAddressMark(isa::Memory memory);
+
+/// Whether the pass is the one that gives the linear layout, which comes last and has no dump.
+bool isLinearPlanner(const mlir::Pass &pass);
 
 /// From the tla dialect to the form that encode() takes.
 void buildPipeline(mlir::OpPassManager &manager, const Options &options);

@@ -22,7 +22,13 @@ constexpr PassInfo kPrune{"flow-prune", "drop unchanged and unused carried value
                           pruneFlow};
 constexpr PassInfo kHoist{"flow-hoist", "move invariant arithmetic out of loops", hoistInvariants};
 constexpr PassInfo kOutline{"ascend-outline", "make each vector function a call", outlineFunctions};
-constexpr PassInfo kPlan{"ascend-plan-memory", "give each allocation its address", planMemory};
+constexpr PassInfo kPlan{"ascend-plan-memory", "lay the allocations out in order", planMemory};
+constexpr PassInfo kRings{"tla-expand-rings", "give each ring its buffers and flags", expandRings};
+constexpr PassInfo kLifetimes{"ascend-find-lifetimes", "state when each allocation holds data",
+                              recordLifetimes};
+constexpr PassInfo kShare{"ascend-share-memory", "let allocations share bytes, and order them",
+                          shareMemory};
+constexpr PassInfo kAnnotate{"annotate", "show each operation's pipe and tiles", annotate};
 
 class ListedPass : public PassWrapper<ListedPass, OperationPass<ModuleOp>> {
 public:
@@ -67,18 +73,27 @@ void buildPipeline(OpPassManager &manager, const Options &options) {
   GreedyRewriteConfig folding;
   folding.useTopDownTraversal = true;
   folding.enableRegionSimplification = GreedySimplifyRegionLevel::Disabled;
+  add(kRings);
   add(kLower);
   add(kPrune);
   manager.addPass(createCanonicalizerPass(folding));
   add(kHoist);
   manager.addPass(createCSEPass());
   add(kPrune);
+  add(kLifetimes);
+  if (options.planner != Planner::linear)
+    add(kShare);
   add(kOutline);
-  add(kPlan);
+  if (options.planner == Planner::linear)
+    add(kPlan);
 }
+
+bool isLinearPlanner(const Pass &pass) { return pass.getArgument() == kPlan.name; }
 
 void registerPasses() {
   for (const PassInfo *info : {&kLower, &kPrune, &kHoist, &kOutline, &kPlan})
+    registerPass([info] { return std::make_unique<ListedPass>(*info, Options()); });
+  for (const PassInfo *info : {&kRings, &kLifetimes, &kShare, &kAnnotate})
     registerPass([info] { return std::make_unique<ListedPass>(*info, Options()); });
   registerCanonicalizerPass();
   registerCSEPass();

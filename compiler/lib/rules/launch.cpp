@@ -2,28 +2,32 @@
 
 #include "dialect/tla.h"
 
-#include <llvm/ADT/SetVector.h>
-
 namespace tlasim::tla {
 
 using namespace mlir;
+
+SetVector<Operation *> operationsBehind(LaunchOp launch) {
+  SetVector<Operation *> needed;
+  needed.insert(launch);
+  for (size_t next = 0; next < needed.size(); ++next) {
+    Operation *op = needed[next];
+    for (Value operand : op->getOperands())
+      if (Operation *source = operand.getDefiningOp())
+        needed.insert(source);
+    op->walk([&](Operation *inner) { needed.insert(inner); });
+  }
+  return needed;
+}
 
 namespace {
 
 /// An operation that the extents need and that the host cannot work out, or null.
 Operation *findRunTimeInput(LaunchOp launch) {
-  SetVector<Operation *> needed;
-  needed.insert(launch);
-  for (size_t next = 0; next < needed.size(); ++next) {
-    Operation *op = needed[next];
+  for (Operation *op : operationsBehind(launch)) {
     bool isFlow = isa_and_present<flow::FlowDialect>(op->getDialect());
     if (mlir::isa<BlockIdxOp, BlockNumOp, SubBlockIdxOp>(op) ||
-        (next > 0 && !isFlow && !isMemoryEffectFree(op)))
+        (op != launch && !isFlow && !isMemoryEffectFree(op)))
       return op;
-    for (Value operand : op->getOperands())
-      if (Operation *source = operand.getDefiningOp())
-        needed.insert(source);
-    op->walk([&](Operation *inner) { needed.insert(inner); });
   }
   return nullptr;
 }

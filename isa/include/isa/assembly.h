@@ -17,7 +17,7 @@ std::string formatInstruction(const Kernel &kernel, const Instruction &instructi
 /// into it. Throws Error, whose message starts with `fileName` and the line.
 Kernel assemble(std::string_view text, std::string_view fileName);
 
-/// Each memory's allocations, as a table.
+/// Each memory's allocations by address, as a table that draws their lifetimes.
 std::string formatMemoryMap(const Kernel &kernel);
 
 } // namespace tlasim::isa

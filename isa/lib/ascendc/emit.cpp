@@ -28,6 +28,24 @@ constexpr std::string_view kScalarAccess =
 
 )";
 
+constexpr std::string_view kPrefetch =
+    R"(// The asc_* API cannot reach the DMA engine that prefetches, so this asks the scalar unit's cache
+// for each sector, which comes through L2. A prelude may define both macros in its place.
+#ifndef TLA_PREFETCH
+__aicore__ inline uint64_t tla_prefetch(__gm__ uint8_t *src, int64_t rows, int64_t bytes, int64_t stride) {
+  for (int64_t row = 0; row < rows && bytes > 0; ++row) {
+    const uint64_t start = (uint64_t)src + row * stride;
+    for (uint64_t sector = start / 128 * 128; sector < start + bytes; sector += 128)
+      asc_datacache_preload((__gm__ uint64_t *)sector, 0);
+  }
+  return 0;
+}
+#define TLA_PREFETCH(src, rows, bytes, stride) tla_prefetch(src, rows, bytes, stride)
+#define TLA_PREFETCH_WAIT(event) ((void)(event))
+#endif
+
+)";
+
 /// Keeps inf and NaN, and lets each cast's own flag decide on saturation.
 constexpr std::string_view kPrologue =
     "  asc_set_ctrl((asc_get_ctrl() | 1ULL << 48) & ~(1ULL << 60));\n";
@@ -275,7 +293,8 @@ std::string includesFor(const Kernel &kernel, std::string_view code) {
       text += fmt::format("#include \"{}\"\n", header);
   bool accesses = code.find("TLA_LOAD") != std::string_view::npos ||
                   code.find("TLA_STORE") != std::string_view::npos;
-  return fmt::format("{}\n{}", text, accesses ? kScalarAccess : "");
+  bool prefetches = code.find("TLA_PREFETCH") != std::string_view::npos;
+  return fmt::format("{}\n{}{}", text, accesses ? kScalarAccess : "", prefetches ? kPrefetch : "");
 }
 
 constexpr std::array kCores{FunctionKind::cube, FunctionKind::vector};

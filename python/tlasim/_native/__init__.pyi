@@ -332,6 +332,11 @@ def compare(
     shape and address of a C-ordered NumPy array. `bounds` are such as ("rtol", "f16=1e-3").
     """
 
+def blocks_of_grid(
+    kernel: Kernel, arguments: Sequence[ScalarArgument | TensorArgument]
+) -> int | None:
+    """The block count that the kernel's launch frame gives, if it has one. Raises InputError."""
+
 def format_tensor_print(
     values: Sequence[float],
     *,

@@ -124,8 +124,9 @@ class CompiledKernel:
         args: Sequence[Any] | None = None,
         **kwargs: Any,
     ) -> TlaExecutionResult:
-        """Runs the kernel to its end on `block_num` blocks, by default one, under `tlasim.options`.
+        """Runs the kernel to its end on `block_num` blocks, under `tlasim.options`.
 
+        The default is the grid of its `tla.Kernel`, or else one block.
         Constexpr arguments are left out. `ub=` is the size in bytes of `arch.get_dyn_ub`'s memory.
         Warnings go to stderr; errors raise a TlaExecutionError that has them as `findings`.
         """
@@ -133,10 +134,10 @@ class CompiledKernel:
 
     __call__ = launch
 
-    def _block_count(self, keywords: Mapping[str, Any]) -> int:
+    def _block_count(self, keywords: Mapping[str, Any], default: int) -> int:
         block_num, block_dim = keywords.get("block_num"), keywords.get("block_dim")
         if block_dim is None:
-            return _count("block_num", block_num, 1)
+            return _count("block_num", block_num, default)
         if block_num not in (None, block_dim):
             raise TlaUnsupportedAbiError("`block_dim` is the older name of `block_num`; give one")
         if self._generation is Generation.RELEASE_2_1 and block_num is None:
@@ -183,7 +184,7 @@ class CompiledKernel:
         self, arguments: list[LaunchArgument], keywords: Mapping[str, Any], place: board.Place
     ) -> _native.Result:
         options = settings.current()
-        blocks = self._block_count(keywords)
+        blocks = self._block_count(keywords, _native.blocks_of_grid(self._kernel, arguments) or 1)
         ub_bytes = _count("ub", keywords.get("ub"), 0)
         self._check_target(arguments, options)
         if options.device == "hardware":

@@ -19,28 +19,63 @@ if TYPE_CHECKING:
 _LONG_UNROLL = 64
 
 
-class Region:
+class Block:
     """A `with` block of the kernel."""
+
+    def __init__(self, name: str) -> None:
+        self._trace = current_trace("tla." + name.replace("vec_", "vec."))
+        self._name = name
+        # Regions that a thread binding opened within it, and that end with it.
+        self._implied: list[Region] = []
+
+    def _begin(self) -> None:
+        self._control_depth = self._trace.control_depth
+        self._trace.blocks.append(self)
+
+    def _end(self, error_type: object) -> None:
+        while self._implied:
+            self._implied.pop().__exit__(error_type)
+        del self._trace.blocks[self._trace.blocks.index(self) :]
+
+
+class Region(Block):
+    """A `with` block that is a region of the tla dialect."""
 
     def __init__(
         self, name: str, operands: Sequence[Operand] = (), threads: tuple[int, ...] | None = None
     ) -> None:
-        self._trace = current_trace("tla." + name.replace("vec_", "vec."))
-        self._name, self._operands, self._threads = name, operands, threads
+        super().__init__(name)
+        self._operands, self._threads = operands, threads
         self._scopes_names = name != "mutex_guard"
 
+    def _is_implied(self) -> bool:
+        implied = (region for block in self._trace.blocks for region in block._implied)
+        return any((r._name, r._threads) == (self._name, self._threads) for r in implied)
+
     def __enter__(self) -> None:
-        attributes = {} if self._threads is None else {"threads": self._threads}
+        self._was_open = self._is_implied()
+        if self._was_open:
+            return
+        attributes = {} if self._threads is None else {"threads": xyz(self._threads)}
         self._trace.here().begin_region(self._name, self._operands, attributes)
+        self._begin()
         self._trace.region_depth += 1
         self._outer_threads = self._trace.threads
         self._trace.threads = self._threads or self._outer_threads
 
     def __exit__(self, error_type: object, *_: object) -> None:
+        if self._was_open:
+            return
+        self._end(error_type)
         self._trace.threads = self._outer_threads
         self._trace.region_depth -= 1
         if error_type is None:
             self._trace.here().end_region()
+
+
+def xyz(extents: Sequence[Any]) -> tuple[Any, ...]:
+    """Up to three extents, as three."""
+    return (*extents, 1, 1)[:3]
 
 
 class Range:
@@ -48,6 +83,17 @@ class Range:
 
     def __init__(self, start: Operand, stop: Operand, step: Operand) -> None:
         self._operands = start, stop, step
+
+    def _enter(self) -> tuple[Operand, Operand, Operand]:
+        """The bounds, as the loop begins."""
+        return self._operands
+
+    def _target(self, index: Any) -> Any:
+        """What the `for` statement binds."""
+        return index
+
+    def _leave(self) -> None:
+        """Follows the end of the loop."""
 
     def __iter__(self) -> Iterator[Any]:
         refuse(
@@ -70,11 +116,14 @@ def func(*, mode: str = "simd", thread_block_dim: int | Sequence[int] | None = N
     """A vector function: a `with` block inside `vector()`, which the vector pipe runs as one piece.
 
     In mode "simd" it works on registers. In mode "simt" it runs once for each of
-    `thread_block_dim` threads, a number or `(x, y, z)`.
+    `thread_block_dim` threads, a number or `(x, y, z)`; by default those of the `Kernel` around it.
     """
     call = "tla.vec.func"
     if str(mode).lower() not in ("simd", "simt"):
         refuse_argument(call, "mode", '"simd" or "simt"', mode)
+    frame_threads = current_trace(call).frame_threads
+    if mode.lower() == "simt" and thread_block_dim is None and frame_threads is not None:
+        return Region("vec_func", threads=frame_threads)
     if (mode.lower() == "simt") != (thread_block_dim is not None):
         refuse(f'{call}: `thread_block_dim` and mode="simt" go together')
     if thread_block_dim is None:

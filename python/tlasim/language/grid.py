@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..staging.trace import current_trace, emit, refuse
+from .control import xyz
 from .scalars import Int32
 
 
@@ -38,7 +39,7 @@ def thread_block_dim() -> tuple[Int32, Int32, Int32]:
     threads = current_trace(call).threads
     if threads is None:
         refuse(f'{call}: must stand inside tla.vec.func(mode="simt")')
-    x, y, z = map(Int32, threads)
+    x, y, z = map(Int32, xyz(threads))
     return x, y, z
 
 

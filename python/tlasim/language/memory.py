@@ -52,10 +52,10 @@ def memory_argument(call: str, name: str, space: object) -> str:
     return "gm" if member is AddressSpace.generic else member.name
 
 
-def _allocation_name(memory: str) -> str:
+def allocation_name(call: str, default: str) -> str:
     """The variable that receives the allocation, numbered if an earlier one has that name."""
-    trace = current_trace("tla.allocate")
-    targets = source.assigned_names(trace.user_frames()) or [f"{memory}_buffer"]
+    trace = current_trace(call)
+    targets = source.assigned_names(trace.user_frames()) or [default]
     name = next((t for t in targets if t not in trace.allocation_names), targets[-1])
     number = 1
     while name in trace.allocation_names:
@@ -68,7 +68,7 @@ def _allocation_name(memory: str) -> str:
 def _allocate(call: str, dtype: str, memory: str, count: int, alignment: object) -> Pointer:
     (pointer,) = emit(
         "allocate",
-        name=_allocation_name(memory),
+        name=allocation_name(call, f"{memory}_buffer"),
         dtype=dtype,
         memory=memory,
         count=count,

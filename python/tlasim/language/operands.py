@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import numbers
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .handle import refuse_argument
-from .scalars import TYPES, Bool, Integer, Numeric, python_number
+from .scalars import TYPES, Bool, Integer, Numeric, python_number, scalar_binary
 
 if TYPE_CHECKING:
     from .._native.compiler import Operand, Value
@@ -49,3 +49,13 @@ def index(call: str, name: str, value: object) -> Operand:
     if known_int(value) is None:
         refuse_argument(call, name, "an integer", value)
     return static_int(call, name, value)
+
+
+def minimum(a: Any, b: Any) -> Any:
+    """Of two integers; a Python int if both are."""
+    return min(a, b) if type(a) is type(b) is int else scalar_binary("min", a, b)
+
+
+def maximum(a: Any, b: Any) -> Any:
+    """Of two integers; a Python int if both are."""
+    return max(a, b) if type(a) is type(b) is int else scalar_binary("max", a, b)

@@ -127,9 +127,11 @@ class _Loop(_Construct):
 class _ForLoop(_Loop):
     def begin(self, bounds: language.Range, indices: Names, scope: Mapping[str, Any]) -> _ForLoop:
         merger = self._merge(self._before)
-        index, *carried = self._trace.here().begin_for(*bounds._operands, merger.firsts)
+        self._bounds = bounds
+        operands = bounds._enter()
+        index, *carried = self._trace.here().begin_for(*operands, merger.firsts)
         merger.resolve(carried)
-        self.items = [wrap(index)]
+        self.items = [bounds._target(wrap(index))]
         why = f"is the index of the run-time loop at line {self._line}, and ends with it"
         self._shadowed = [
             scope[name] if _is_bound(name, scope) else Unbound(f"`{name}` {why}")
@@ -138,7 +140,9 @@ class _ForLoop(_Loop):
         return self
 
     def finish(self) -> list[Any]:
-        return self._finish(sys._getframe(1).f_locals) + self._shadowed
+        values = self._finish(sys._getframe(1).f_locals)
+        self._bounds._leave()
+        return values + self._shadowed
 
 
 class WhileLoop(_Loop):

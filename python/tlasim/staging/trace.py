@@ -17,6 +17,7 @@ from ..errors import TlaCoreAPIError, TlaIRNotExecutableError, TlaPortabilityWar
 
 if TYPE_CHECKING:
     from .._native.compiler import Attribute, Frame, Operand, Value
+    from ..language.control import Block
 
 # The one parameter of the lambdas that the rewrite makes, which are no calls of the user's.
 LAZY_MARKER = "_tla_lazy"
@@ -64,6 +65,10 @@ class Trace:
         self.region_depth = 0
         # The thread block of the SIMT function that is open.
         self.threads: tuple[int, ...] | None = None
+        # The open `with` blocks, outermost first, and the threads that tla.Kernel gave.
+        self.blocks: list[Block] = []
+        self.frame_threads: tuple[int, ...] | None = None
+        self.in_parallel = False
         self._root = root
         self._frames: list[Frame] = []
         self._warned: set[tuple[Frame, str]] = set()

@@ -54,6 +54,14 @@ from ..language.elementwise import (
 )
 from ..language.enums import AddressSpace, ReductionOp
 from ..language.later import missing_name
+from ..language.launch import (
+    ClusterKernel,
+    Kernel,
+    Parallel,
+    ceildiv,
+    get_thread_binding,
+    get_thread_bindings,
+)
 from ..language.layouts import (
     make_coord,
     make_layout,
@@ -72,6 +80,7 @@ from ..language.memory import (
     recast_ptr,
     tile_view,
 )
+from ..language.prefetch import AsyncEvent, AsyncSession, PrefetchAsyncContext
 from ..language.printing import print
 from ..language.registers import (
     MaskSSA,
@@ -84,6 +93,7 @@ from ..language.registers import (
     squeeze,
     update_mask,
 )
+from ..language.ring import CrossCoreSlot, cross_core_slot
 from ..language.scalars import (
     BFloat16,
     Bool,
@@ -123,7 +133,7 @@ from ..language.sync import (
     wait_flag,
 )
 from ..language.tensor import Constexpr, Pointer, Tensor, TypedTensor
-from . import arch, mask, params, pipes, utils, vec
+from . import arch, mask, params, pipes, prefetch, utils, vec
 
 # The vendor's generations have three names for it.
 TlaJitExecutor = CompiledKernel
@@ -132,10 +142,14 @@ JitCompiledFunction = CompiledKernel
 
 __all__ = [
     "AddressSpace",
+    "AsyncEvent",
+    "AsyncSession",
     "BFloat16",
     "Bool",
+    "ClusterKernel",
     "CompiledKernel",
     "Constexpr",
+    "CrossCoreSlot",
     "DSLOptimizationWarning",
     "Float",
     "Float4E1M2",
@@ -151,10 +165,13 @@ __all__ = [
     "Int64",
     "Integer",
     "JitCompiledFunction",
+    "Kernel",
     "KernelLauncher",
     "MaskSSA",
     "Numeric",
+    "Parallel",
     "Pointer",
+    "PrefetchAsyncContext",
     "ReductionOp",
     "RuntimeTensorError",
     "Tensor",
@@ -188,12 +205,14 @@ __all__ = [
     "bitwise_or",
     "bitwise_xor",
     "cast",
+    "ceildiv",
     "cmp",
     "compile",
     "const_expr",
     "copy",
     "create_mask",
     "cross_core_set_flag",
+    "cross_core_slot",
     "cross_core_wait_flag",
     "cross_flag",
     "cube",
@@ -209,6 +228,8 @@ __all__ = [
     "full",
     "gather",
     "get_aicore_num",
+    "get_thread_binding",
+    "get_thread_bindings",
     "get_tile",
     "get_vector_core_num",
     "initialize",
@@ -240,6 +261,7 @@ __all__ = [
     "params",
     "pipe_barrier",
     "pipes",
+    "prefetch",
     "print",
     "range",
     "range_constexpr",

@@ -1,5 +1,6 @@
 #include "hardware/board_state.h"
 #include "runtime/relocate.h"
+#include "sim/grid.h"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -64,6 +65,12 @@ private:
       throw DeviceError("kernel '{}' needs a board of architecture {}, but this {} has {}",
                         kernel.name, isa::archNumber(kernel.arch), board.name,
                         isa::archNumber(board.arch));
+    // The order in which waiting blocks get their cores is not documented.
+    if (int64_t resident = sim::residentBlocks(kernel, board.cubeCores);
+        kernel.clusterBlocks() > 1 && launch.blockCount > resident)
+      throw InputError("a board keeps clusters together only if all blocks are resident: the "
+                       "launch has {}, and this {} runs {} at once",
+                       launch.blockCount, board.name, resident);
     std::lock_guard lock(board.mutex);
     board.enter(options.device);
     return launchOnBoard(board, kernel, launch, options);

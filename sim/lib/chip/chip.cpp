@@ -61,7 +61,8 @@ void Chip::startBlock(Seat &seat) {
   const auto &launch = !run.placement.usesCube    ? run.chip.vectorLaunch
                        : run.placement.usesVector ? run.chip.mixedLaunch
                                                   : run.chip.cubeLaunch;
-  double afterFirstNs = std::max(seat.block * launch.nextNs, coldStartNs);
+  int64_t lastOfGroup = roundUp(seat.block + 1, run.kernel.clusterBlocks()) - 1;
+  double afterFirstNs = std::max(lastOfGroup * launch.nextNs, coldStartNs);
   Cycle launched = std::llround(run.chip.cyclesOfNs(launch.firstNs + afterFirstNs));
   seat.busyCores = seat.cores.size();
   for (Core *core : seat.cores)
@@ -74,8 +75,18 @@ void Chip::endBlock(Seat &seat, Cycle time) {
     return;
   ++finishedBlocks;
   seat.block += std::ssize(seats);
-  if (seat.block < run.launch.blockCount)
-    startBlock(seat);
+  if (seat.block >= run.launch.blockCount)
+    return;
+  // The blocks of a kernel's `cluster_dims` start together, once all their seats are free.
+  int64_t size = run.kernel.clusterBlocks();
+  std::span group = std::span(seats).subspan((&seat - seats.data()) / size * size, size);
+  if (std::ranges::any_of(group, &Seat::busyCores))
+    return;
+  Cycle allFree = std::ranges::max_element(group, {}, &Seat::freeAt)->freeAt;
+  for (Seat &member : group) {
+    member.freeAt = allFree;
+    startBlock(member);
+  }
 }
 
 std::vector<const Core *> Chip::cores() const {

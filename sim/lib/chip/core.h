@@ -3,6 +3,7 @@
 #include "chip/core_sync.h"
 #include "chip/cross_flags.h"
 #include "chip/global_memory.h"
+#include "chip/prefetch_queue.h"
 #include "chip/run.h"
 #include "chip/scalar_unit.h"
 #include "chip/unit_flags.h"
@@ -41,6 +42,7 @@ public:
   ScalarUnit scalar;
   CoreSync sync;
   UnitFlags unitFlags;
+  PrefetchQueue prefetches{*this};
   /// By isa::Pipe; null for those that this kind of core lacks.
   std::array<std::unique_ptr<Pipe>, isa::kPipeCount> pipes;
 };

@@ -74,6 +74,7 @@ void GlobalMemory::copy(CoreId core, const models::Cost &cost, const Footprint &
     double cycles = static_cast<double>(traffic.bytes) / run.chip.dma.pairBytesPerCycle;
     timing.released = std::max(timing.released, port.book(cycles, timing.start));
   }
+  timing.released = std::max(timing.released, prefetches.arrivalOf(footprint, timing.start));
   timing.end = timing.released + alone.latencyCycles;
   awaitFetch(footprint, traffic.missBytes > 0, timing);
 }
@@ -83,7 +84,21 @@ void GlobalMemory::serveFunction(const Footprint &footprint, Timing &timing) {
   timing.end =
       std::max(timing.end, memory.book(models::memoryCyclesOf(run.chip, traffic), timing.start)) +
       (traffic.missBytes > 0 ? run.chip.hbm.latencyCycles : 0);
+  timing.end = std::max(timing.end, prefetches.arrivalOf(footprint, timing.start));
   timing.released = timing.end;
+}
+
+Cycle GlobalMemory::prefetch(const Footprint &footprint, Cycle start, Timing &timing) {
+  models::Traffic traffic = lookUp(footprint, timing);
+  double rate = run.chip.route(models::Route::gm_to_l1).bytesPerCycle;
+  // Booked from now, since a booking in the future would close the channel until then.
+  Cycle end = std::max(start + static_cast<Cycle>(static_cast<double>(traffic.bytes) / rate),
+                       memory.book(models::memoryCyclesOf(run.chip, traffic), timing.start));
+  if (traffic.missBytes > 0) {
+    Cycle latency = run.chip.hbm.latencyCycles;
+    prefetches.add(footprint.front().box, start + latency, end + latency);
+  }
+  return end;
 }
 
 void CopiesInFlight::admit(Timing &timing, size_t limit) {

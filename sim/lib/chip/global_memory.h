@@ -1,6 +1,7 @@
 #pragma once
 
 #include "chip/l2_cache.h"
+#include "chip/prefetches_in_flight.h"
 #include "chip/run.h"
 #include "chip/session.h"
 
@@ -15,6 +16,8 @@ public:
   void copy(CoreId core, const models::Cost &cost, const Footprint &footprint, Timing &timing);
   /// Makes a SIMT function, which is timed otherwise, wait for its global accesses.
   void serveFunction(const Footprint &footprint, Timing &timing);
+  /// Brings one box into L2 from `start` on, and returns when its last byte has been asked for.
+  Cycle prefetch(const Footprint &footprint, Cycle start, Timing &timing);
 
   const L2Cache &cache() const { return l2Cache; }
 
@@ -42,6 +45,7 @@ private:
   Channel memory;
   /// The latest ones, by a hash of the address.
   std::vector<Fetch> fetches;
+  PrefetchesInFlight prefetches;
   /// By cluster, for its vector cores: reads, then writes.
   std::vector<std::array<Channel, 2>> pairPorts;
 };

@@ -11,7 +11,7 @@ public:
 
   /// Fills in the command, its REST operands and its location. False at the end. Throws Fault.
   virtual bool next(Operation &operation) = 0;
-  /// Takes the result of the `load` that next() has just given.
+  /// Takes the result of the `load` or `prefetch` that next() has just given.
   virtual void deliver(const isa::Command &load, int64_t value) = 0;
   /// Scalar instructions so far, those handed out included.
   virtual int64_t executed() const = 0;

@@ -89,6 +89,11 @@ std::optional<Timing> Pipe::work(const Operation &operation, Cycle ready) {
     return timeFunction(operation, ready);
   if (kind != isa::Pipe::S)
     return copyOrMultiply(operation, ready);
+  if (PrefetchQueue::serves(operation.command.opcode)) {
+    Timing timing{ready, now(), now(), now()};
+    core.prefetches.run(operation.command, timing);
+    return timing;
+  }
   Cycle end = now() + core.scalar.access(operation, footprint);
   return Timing{ready, now(), end, end};
 }

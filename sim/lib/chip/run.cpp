@@ -13,6 +13,7 @@ Placement::Placement(const isa::Kernel &kernel, const models::Chip &chip, int64_
       usesVector(kernel.program(FunctionKind::vector) != nullptr) {
   int seatsPerCluster = usesCube ? 1 : kVectorCoresPerCluster;
   seats = static_cast<int>(std::min<int64_t>(blockCount, chip.clusters * seatsPerCluster));
+  seats -= static_cast<int>(seats % kernel.clusterBlocks());
   clusters = static_cast<int>(ceilDiv(seats, seatsPerCluster));
 }
 

@@ -107,9 +107,8 @@ Cycle ScalarUnit::access(const Operation &operation, Footprint &footprint) {
     core.printText(command.as<isa::op::Print>().format, operation.rest);
     return 0;
   }
-  if (command.opcode == Opcode::Grid || command.opcode == Opcode::Prefetch ||
-      command.opcode == Opcode::PrefetchWait)
-    throw Fault(traces::FindingKind::operand, "grids and prefetches are not supported yet");
+  if (command.opcode == Opcode::Grid)
+    return 0;
   if (command.opcode == Opcode::CallExtern)
     throw Fault(traces::FindingKind::operand, "the kernel carries no C++ for '" +
                                                   core.run.kernel.texts[command.operands[0]] + "'");

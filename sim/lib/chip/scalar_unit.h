@@ -21,6 +21,8 @@ public:
 
   /// Does a load, store or print, and returns the cycles that it takes. Throws Fault.
   Cycle access(const Operation &operation, Footprint &footprint);
+  /// Gives the result of the instruction that holds it.
+  void deliver(const isa::Command &command, int64_t value) { source->deliver(command, value); }
 
 private:
   void dispatchUntilStalled();

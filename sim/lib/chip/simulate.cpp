@@ -3,6 +3,7 @@
 #include "check/checker.h"
 #include "chip/chip.h"
 #include "chip/deadlock.h"
+#include "sim/grid.h"
 #include "support/error.h"
 #include "support/file.h"
 #include "trace/access_list.h"
@@ -91,6 +92,7 @@ void checkLaunch(const isa::Kernel &kernel, const models::Chip &chip, const Laun
   if (launch.dynamicUbBytes < 0)
     throw InputError("the launch asks for {} bytes of dynamic UB", launch.dynamicUbBytes);
   checkFits(kernel, chip, launch);
+  checkResidency(kernel, chip, launch.blockCount);
 }
 
 /// Whether every block came to its end.

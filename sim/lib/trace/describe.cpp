@@ -39,7 +39,8 @@ std::vector<traces::Buffer> listBuffers(const isa::Kernel &kernel, const Launch 
   for (const isa::Allocation &allocation : kernel.allocations)
     buffers.push_back({allocation.name, spell(allocation.memory), allocation.address,
                        allocation.sizedAtLaunch ? launch.dynamicUbBytes : allocation.bytes,
-                       allocation.location});
+                       allocation.location, allocation.firstStep, allocation.lastStep,
+                       allocation.firstUse, allocation.lastUse});
   return buffers;
 }
 

@@ -28,7 +28,7 @@
 
 .kernel doubler
 .argument x type=i32 origin=[2] sample_data="\x15\x00\x00\x00\x02\x00\x00\x00"
-; MAP: ub 0 256 tile {{.*}}doubler.s:[[@LINE+1]]
+; MAP: ub 0 256 tile - {{.*}}doubler.s:[[@LINE+1]]
 .allocation tile memory=ub address=0 bytes=256
 .sync loaded kind=flag from=MTE2 to=V id=0
 
