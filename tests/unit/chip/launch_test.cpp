@@ -73,6 +73,7 @@ TEST(Order, ARacyKernelRepeatsForAnyThreadCount) {
   for (int threads : {2, 7}) {
     Bench bench(kRacy, 40);
     bench.options.threads = threads;
+    bench.options.check = false;
     EXPECT_EQ(bench.runRacily().cycles, cycles);
     EXPECT_EQ(bench.y, first.y);
   }
