@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,9 @@ def _copies() -> Iterator[Probe]:
     y = unwritten(np.zeros((3, 7), "i4"))
     y[:, :5] = a[:, :5]
     yield _relay("copy_ub2gm", [_FETCH, BARRIER, "copy_ub2gm r1, r0, 3, 20, 64, 28, i32"], y)
+    early = "prefetch r5, r4, 2, 4096, 4096\nprefetch_wait r5"
+    names = ("prefetch", "prefetch_wait")
+    yield _relay("prefetch", [early, _FETCH, BARRIER, _SEND], instructions=names)
     yield _relay(
         "overlapping_rows",
         [_FETCH, BARRIER, "copy_ub2gm r1, r0, 2, 32, 32, 16, i32"],
@@ -127,6 +131,8 @@ def _placement(cores: int) -> Iterator[Probe]:
     count = ["block_num r5", "mul r5, i32, r5, 100", "add r5, i32, r5, r2"]
     numbers = ("block_idx", "block_num")
     yield _blocks("block_idx", count + note, 300 + np.arange(3), instructions=numbers)
+    framed = _blocks("grid", count + note, 600 + np.arange(6))
+    yield replace(framed, code=framed.code.replace("addr r0", "grid 3, 2, 1\naddr r0"))
     inherit = [
         "mov r5, r2",
         f"cmp r6, i32, ge, r2, {cores}",

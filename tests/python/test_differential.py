@@ -18,8 +18,10 @@ FOLDERS = {"PYTHONPATH": f"{ROOT}:{ROOT / 'examples'}:{ROOT / 'tests/python'}"}
 SUITE = (sys.executable, "-m", "differential")
 CHIPS = [_native.default_chip(arch) for arch in ("3510",)]
 PROBES = [(chip, probe) for chip in CHIPS for probe in probes_for(chip)]
-# They compute nothing themselves.
-UNPROBED = {"call_extern", "grid", "prefetch", "prefetch_wait"}
+# It stands for the user's own C++.
+UNPROBED = {"call_extern"}
+# Without the first a probe never ends, and the others change no value.
+KEPT = {"while", "grid", "prefetch", "prefetch_wait"}
 
 
 def label(value):
@@ -47,7 +49,7 @@ def test_a_probe_gives_what_numpy_does_and_depends_on_its_instructions(chip, pro
         code = re.sub(rf"(?m)^{name}\b.*$", "", probe.code)
         assert code != probe.code
         try:
-            problems = name == "while" or dataclasses.replace(probe, code=code).simulate(chip)
+            problems = name in KEPT or dataclasses.replace(probe, code=code).simulate(chip)
         except _native.InputError as refusal:
             problems = str(refusal)
         assert problems, f"the probe passes without `{name}`"
