@@ -53,8 +53,8 @@ endfunction()
 
 # Writes files under `folder` into `output` as {"path", "text"} initialisers, so that commands need
 # no data folder.
-function(tlasim_embed target output folder)
-  file(GLOB_RECURSE paths CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*)
+function(tlasim_embed target output folder pattern)
+  file(GLOB_RECURSE paths CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/${pattern})
   foreach(path IN LISTS paths)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${path})
     file(READ ${folder}/${path} text)

@@ -4,7 +4,7 @@ find_package(Threads REQUIRED GLOBAL)
 pkg_check_modules(SystemC REQUIRED IMPORTED_TARGET GLOBAL systemc)
 
 tlasim_library(sim PUBLIC tlasim_isa tlasim_models tlasim_traces hwy::hwy
-                   PRIVATE PkgConfig::SystemC Threads::Threads)
+                   PRIVATE PkgConfig::SystemC Threads::Threads ${CMAKE_DL_LIBS})
 # The library's ABI check names the standard that it was built with.
 target_compile_definitions(tlasim_sim PRIVATE SC_CPLUSPLUS=201703L)
 

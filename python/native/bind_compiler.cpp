@@ -1,5 +1,8 @@
 #include "bindings.h"
 #include "compiler/builder.h"
+#include "isa/native_sources.h"
+#include "runtime/native.h"
+#include "support/file.h"
 
 namespace py = pybind11;
 using namespace py::literals;
@@ -78,12 +81,45 @@ Options parseFlags(std::vector<std::string> flags, CacheUse &cache) {
   return parseOptions(flags);
 }
 
+using NativeCodes = std::vector<std::pair<isa::NativeCode, std::vector<isa::SourceFile>>>;
+
+/// Reads the files of each NativeCode of host/native.py, and adds all that it says to `keyed`.
+NativeCodes readNativeCodes(const py::iterable &declared, Sources &keyed) {
+  constexpr size_t kMaxBytes = size_t{64} << 20;
+  using Strings = std::vector<std::string>;
+  NativeCodes codes;
+  for (py::handle one : declared) {
+    isa::NativeCode code{.symbol = one.attr("symbol").cast<std::string>(),
+                         .core = enumNamed<isa::FunctionKind>(one.attr("core").cast<std::string>()),
+                         .includeDirs = one.attr("include_dirs").cast<Strings>(),
+                         .parameters = one.attr("parameters").cast<Strings>(),
+                         .firstSubBlockOnly = one.attr("first_sub_block_only").cast<bool>()};
+    std::string path = one.attr("path").cast<std::filesystem::path>();
+    auto text = one.attr("text").cast<std::optional<std::string>>();
+    isa::NativeFiles files =
+        isa::gatherNativeFiles({path, text ? *text : readFile(path, kMaxBytes)}, code.includeDirs);
+    keyed[fmt::format("<native {}>", codes.size())] = py::repr(one).cast<std::string>();
+    for (const auto *list : {&files.carried, &files.library})
+      for (const isa::SourceFile &file : *list)
+        keyed[file.path] = file.text;
+    codes.emplace_back(std::move(code), std::move(files.carried));
+  }
+  return codes;
+}
+
 CompiledKernel compile(const std::shared_ptr<KernelBuilder> &builder,
-                       const std::vector<std::string> &flags, const Sources &sources,
-                       const std::optional<std::filesystem::path> &cacheFolder) {
+                       const std::vector<std::string> &flags, Sources sources,
+                       const std::optional<std::filesystem::path> &cacheFolder,
+                       const py::iterable &natives) {
   CacheUse cache{cacheFolder.value_or("")};
   Options options = parseFlags(flags, cache);
-  Compiled compiled = builder->compile(options, sources, cache);
+  NativeCodes codes = readNativeCodes(natives, sources);
+  Compiled compiled = builder->compile(options, sources, cache, [&](isa::Kernel &kernel) {
+    for (const auto &[code, files] : codes)
+      isa::addNativeCode(kernel, code, files);
+    if (!codes.empty())
+      isa::validate(kernel);
+  });
   return {std::make_shared<isa::Kernel>(std::move(compiled.kernel)),
           compiled.cacheKey,
           compiled.path.empty() ? std::nullopt : std::optional(compiled.path.string()),
@@ -139,7 +175,8 @@ void bindBuilder(py::module_ &module) {
       .def("loop_while", &KernelBuilder::loopWhile)
       .def("end_loop", &KernelBuilder::endLoop)
       .def("text", &KernelBuilder::text)
-      .def("compile", compile, "options"_a, "sources"_a, "cache_dir"_a = py::none());
+      .def("compile", compile, "options"_a, "sources"_a, "cache_dir"_a = py::none(),
+           "natives"_a = py::tuple());
 }
 
 } // namespace
@@ -160,6 +197,9 @@ void bindCompiler(py::module_ &parent) {
       .def("pass_dumps", passDumps)
       .def("lowered_text",
            [=](const CompiledKernel &compiled) { return passDumps(compiled).back().second; });
+  module.def(
+      "build_for_host", [](const isa::Kernel &kernel) { runtime::buildForHost(kernel); },
+      py::call_guard<py::gil_scoped_release>());
   module.def("check_options", [](const std::vector<std::string> &flags) {
     CacheUse ignored;
     parseFlags(flags, ignored);

@@ -194,6 +194,7 @@ void bindLaunch(py::module_ &module) {
       .def_readonly("on_device", &TensorArgument::onDevice);
   py::class_<runtime::Result>(module, "Result")
       .def_readonly("chip", &runtime::Result::chip)
+      .def_readonly("values_only", &runtime::Result::valuesOnly)
       .def_readonly("cycles", &runtime::Result::cycles)
       .def_readonly("time_us", &runtime::Result::timeUs)
       .def_readonly("l2_hit_bytes", &runtime::Result::l2HitBytes)

@@ -1,5 +1,6 @@
 #include "bindings.h"
 #include "runtime/board.h"
+#include "runtime/native.h"
 #include "support/version.h"
 
 namespace py = pybind11;
@@ -29,6 +30,8 @@ PYBIND11_MODULE(_native, module) {
   bindException<runtime::ArgumentError>(module, "ArgumentError", inputError);
   bindException<runtime::DeviceError>(module, "DeviceError", inputError);
   bindIsa(module);
+  bindException<runtime::NativeBuildError>(module, "NativeBuildError", inputError);
+  bindException<runtime::NoHostCompiler>(module, "NoHostCompiler", inputError);
   bindLaunch(module);
   bindHardware(module);
   bindDlpack(module);

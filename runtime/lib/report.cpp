@@ -9,6 +9,8 @@ namespace tlasim::runtime {
 using Json = nlohmann::ordered_json;
 
 std::string formatReport(const isa::Kernel &kernel, const Launch &launch, const Result &result) {
+  if (result.valuesOnly)
+    return kernel.name + ": values only, neither timed nor checked\n";
   std::string text =
       fmt::format("{} on {}, {} block{}\ntime    {:.3f} us\n", kernel.name, result.chip,
                   launch.blockCount, launch.blockCount == 1 ? "" : "s", result.timeUs);
@@ -44,8 +46,9 @@ std::string formatJsonReport(const isa::Kernel &kernel, const Launch &launch, co
   return formatJson({{"kernel", kernel.name},
                      {"chip", result.chip},
                      {"block_num", launch.blockCount},
-                     {"time_us", result.timeUs},
-                     {"cycles", result.cycles},
+                     {"values_only", result.valuesOnly},
+                     {"time_us", result.valuesOnly ? Json() : Json(result.timeUs)},
+                     {"cycles", result.valuesOnly ? Json() : Json(result.cycles)},
                      {"l2", nameOf(launch.l2)},
                      {"l2_hit_bytes", result.l2HitBytes},
                      {"l2_miss_bytes", result.l2MissBytes},

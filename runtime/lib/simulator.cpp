@@ -1,4 +1,5 @@
 #include "runtime/device.h"
+#include "runtime/native.h"
 
 #include <algorithm>
 
@@ -53,7 +54,14 @@ private:
                                   .layout = argument.layout,
                                   .writeProtected = argument.writeProtected,
                                   .invented = argument.invented});
-    sim::Result run = sim::simulate(kernel, chip, values, options);
+    sim::Options chosen = options;
+    if (!kernel.natives.empty() && !options.native)
+      chosen.native = buildForHost(kernel);
+    if (usesTileLibrary(kernel))
+      return {.chip = chip.name,
+              .findings = runOnTileLibrary(*chosen.native, values, chosen),
+              .valuesOnly = true};
+    sim::Result run = sim::simulate(kernel, chip, values, chosen);
     return {.chip = chip.name,
             .cycles = run.cycles,
             .timeUs = run.timeUs,

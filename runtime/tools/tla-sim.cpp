@@ -1,5 +1,6 @@
 #include "isa/binary.h"
 #include "runtime/board.h"
+#include "runtime/native.h"
 #include "runtime/report.h"
 #include "runtime/tool.h"
 
@@ -19,6 +20,9 @@ using runtime::HoldSignals;
 std::vector<std::string> notesOnResult(const runtime::Result &result, const sim::Options &options,
                                        const std::optional<std::string> &out) {
   std::vector<std::string> notes;
+  if (result.valuesOnly)
+    notes.emplace_back("the kernel ran in the PTO tile library's CPU mode, so it was neither timed "
+                       "nor checked, and has no trace");
   if (result.inventedDataSteered)
     notes.emplace_back("invented data decided an address or a branch, so real inputs may give "
                        "other cycles and findings; capture a launch and pass it with --case");
@@ -60,10 +64,16 @@ ExitStatus simulate(const std::string &kernelFile, const po::variables_map &give
   options.interrupted = HoldSignals::isRaised;
   std::optional<runtime::Board> board;
   if (runtime::asksForBoard(kernel, given)) {
-    if (trace || options.timingOnly)
-      throw InputError("--trace and --timing-only need the simulator, but --platform is a board");
+    if (trace || options.timingOnly || given.contains("ascendc"))
+      throw InputError(
+          "--trace, --timing-only and --ascendc need the simulator, but --platform is a board");
     runtime::checkNativeCode(kernel, given, true);
     board.emplace(0);
+  } else if (given.contains("ascendc")) {
+    runtime::checkNativeCode(kernel, given, true);
+    options.native = runtime::buildForHost(kernel, /*whole=*/true);
+  } else {
+    runtime::checkNativeCode(kernel, given, false);
   }
   std::unique_ptr<runtime::Device> device =
       board ? board->device({}) : runtime::makeSimulator(inputs.chip, options);
@@ -117,6 +127,8 @@ int main(int argc, char **argv) {
     add("accesses", text("FILE"), "list each instruction with its bytes, as lines of JSON");
     add("timing-only", "give the same cycles, but compute no values");
     add("no-check", "look only for faults that stop the run");
+    add("allow-native", "build and run the C++ that the kernel carries");
+    add("ascendc", "run the kernel's Ascend C, built for the host, in place of its instructions");
     add("strict", "make warnings errors");
     add("unused-sync", "also report flags, mutexes and barriers that order nothing");
     add("jitter", po::value<int64_t>()->value_name("SEED"), "delay instructions at random");

@@ -234,7 +234,6 @@ def test_operations_need_a_kernel():
         lambda: tla.params.CopyPadParams,
         lambda: tla.params.RoundMode.CAST_RINT,
         lambda: tla.kernel(core_ratio=1),
-        lambda: tla.extern(source="", name="f"),
     ],
 )
 def test_later_names_are_refused_as_not_supported_yet(use):

@@ -343,9 +343,9 @@ std::string emitNativeFunctions(const Kernel &kernel) {
       values.reserve(callee->parameters.size());
       for (size_t i = 0; i < callee->parameters.size(); ++i)
         values.push_back(fmt::format("values[{}]", i));
-      text +=
-          fmt::format("extern \"C\" void tla_call_{0}(const uint64_t *values) {{ {0}({1}); }}\n",
-                      callee->symbol, externArguments(*callee, values));
+      text += fmt::format("extern \"C\" __attribute__((visibility(\"default\")))\n"
+                          "void tla_call_{0}(const uint64_t *values) {{ {0}({1}); }}\n",
+                          callee->symbol, externArguments(*callee, values));
     }
     sources += onlyFor(core, nativeSources(kernel, core));
     calls += onlyFor(core, text);

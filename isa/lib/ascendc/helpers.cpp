@@ -41,7 +41,7 @@ template <int E, int M> @ uint64_t tla_narrow(float value) {
     dropped += exponent < -24 ? 25 : 1 - exponent;
   }
   rest = (rest + (1ULL << (dropped - 1)) - 1 + (rest >> dropped & 1)) >> dropped;
-  return value != value || (E == 4 && rest >= nan) ? nan : sign | (rest < overflow ? rest : overflow);
+  return value != value ? nan : sign | (rest < overflow ? rest : overflow);
 })"},
     {"tla_from_f16", "@ float tla_from_f16(uint64_t bits) { return tla_widen<5, 10>(bits); }"},
     {"tla_from_bf16", "@ float tla_from_bf16(uint64_t bits) { return tla_from_f32(bits << 16); }"},

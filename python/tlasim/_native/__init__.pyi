@@ -15,6 +15,12 @@ __version__: str
 class InputError(Exception):
     """Bad usage, or a file that cannot be read or written. The message is meant for the user."""
 
+class NativeBuildError(InputError):
+    """A kernel's C++ does not compile."""
+
+class NoHostCompiler(InputError):
+    """There is no C++ compiler to build it with."""
+
 class ArgumentError(InputError):
     """A launch's arguments or block count do not match the kernel."""
 
@@ -227,6 +233,8 @@ class PipeActivity(TypedDict):
 class Result:
     @property
     def chip(self) -> str: ...
+    @property
+    def values_only(self) -> bool: ...
     @property
     def cycles(self) -> int: ...
     @property

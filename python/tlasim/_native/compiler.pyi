@@ -100,12 +100,17 @@ class Builder:
         """The finished kernel as MLIR, with its source lines."""
 
     def compile(
-        self, options: Sequence[str], sources: Mapping[str, str], cache_dir: str | None = None
+        self,
+        options: Sequence[str],
+        sources: Mapping[str, str],
+        cache_dir: str | None = None,
+        natives: Sequence[object] = (),
     ) -> Compiled:
         """`options` are tla-compile's flags, and `sources` the text of the files that frames name.
 
         With `cache_dir`, a valid entry there is used and a missing or damaged one written, unless
-        `options` has --force-recompile, which only writes.
+        `options` has --force-recompile, which only writes. The kernel carries the C++ of `natives`,
+        which are the NativeCode of host/native.py.
         """
 
 class Compiled:
@@ -122,3 +127,6 @@ class Compiled:
 
 def check_options(options: Sequence[str]) -> None:
     """Raises the module's input error for a flag or a value that tla-compile does not take."""
+
+def build_for_host(kernel: Kernel) -> None:
+    """Builds the kernel's C++ as a launch would. Raises NativeBuildError or NoHostCompiler."""

@@ -11,7 +11,13 @@ from typing import Any, cast
 
 from .. import _native, settings
 from .._native import compiler
-from ..errors import TlaError, TlaExecutionError, TlaUnsupportedAbiError, entry_point
+from ..errors import (
+    TlaError,
+    TlaExecutionError,
+    TlaRuntimeUnavailableError,
+    TlaUnsupportedAbiError,
+    entry_point,
+)
 from ..language.operands import known_int
 from ..staging.trace import Generation, warn_at_user
 from . import board, kept_l2, listeners, timeline
@@ -158,6 +164,10 @@ class CompiledKernel:
             run = self._run(arguments, keywords, place)
         except (TlaUnsupportedAbiError, _native.ArgumentError) as error:
             raise TlaUnsupportedAbiError(f"cannot launch `{self.entrypoint}`: {error}") from error
+        except _native.NoHostCompiler as error:
+            raise TlaRuntimeUnavailableError(
+                f"cannot launch `{self.entrypoint}`: {error}"
+            ) from error
         except _native.InputError as error:
             raise TlaExecutionError(f"cannot launch `{self.entrypoint}`: {error}") from error
         return self._report(TlaExecutionResult(run, self, place.device, self._outputs(arguments)))

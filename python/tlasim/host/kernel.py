@@ -6,13 +6,12 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NoReturn, TypeVar, cast, overload
+from typing import Any, TypeVar, cast, overload
 
 from .._native import InputError, compiler
 from ..errors import (
     TlaCoreAPIError,
     TlaKernelCompileError,
-    TlaNotSupportedError,
     TlaUnsupportedAbiError,
     entry_point,
 )
@@ -25,6 +24,7 @@ from .arguments import Arguments
 from .compile_options import CompileOptions, compile_options, is_compile_keyword, warn_of_ignored
 from .compiled import CompiledKernel, launch_values
 from .dumps import write_dumps
+from .native import EXTERNAL_KEYWORDS, Declaration, NativeCode, check_builds, external_programs
 from .result import TlaExecutionResult
 
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -44,6 +44,8 @@ class TlaJitFunction:
         code = inspect.unwrap(fn).__code__
         self._place = [(code.co_filename, self._staged.line, self._name)]
         self._last: compiler.Builder | None = None
+        # What each kind of core runs, if the kernel is hand-written.
+        self._programs: list[NativeCode] = []
 
     def __get__(self, instance: object, owner: object = None) -> TlaJitFunction:
         if instance is not None:
@@ -76,8 +78,11 @@ class TlaJitFunction:
     def _compile(self, arguments: Arguments, options: CompileOptions) -> CompiledKernel:
         trace = self._stage(arguments)
         sources = {file: source.text_of_file(file) for file in sorted(trace.files)}
+        natives = [*self._programs, *trace.natives.values()]
         try:
-            compiled = trace.builder.compile(options.flags, sources, options.cache_dir)
+            compiled = trace.builder.compile(options.flags, sources, options.cache_dir, natives)
+            if natives:
+                check_builds(compiled.kernel)
         except (compiler.CompileError, InputError) as error:
             raise TlaKernelCompileError(explain(error, self._place)) from error
         kernel = CompiledKernel(trace.builder, compiled, arguments, self._generation)
@@ -163,25 +168,45 @@ def define_kernel(
     keywords: Mapping[str, Any],
 ) -> Any:
     """The decorator of either generation, with or without parentheses."""
+    external = {name: keywords[name] for name in EXTERNAL_KEYWORDS if name in keywords}
     for name in keywords:
+        if name in external:
+            continue
         if name == "core_ratio":
             refuse_later("tla.kernel(core_ratio=)")
-        raise TlaCoreAPIError(f"tla.kernel: unknown keyword `{name}`; it takes only `auto_sync`")
+        raise TlaCoreAPIError(
+            f"tla.kernel: unknown keyword `{name}`; it takes `auto_sync`, and for a hand-written "
+            f"kernel {', '.join(EXTERNAL_KEYWORDS)}"
+        )
     if auto_sync not in (None, "v0"):
         raise TlaCoreAPIError(f'tla.kernel: `auto_sync` must be "v0" or None, not {auto_sync!r}')
-    decorate = functools.partial(TlaJitFunction, generation=generation, auto_sync=bool(auto_sync))
+
+    def decorate(function: Callable[..., Any]) -> TlaJitFunction:
+        defined = TlaJitFunction(function, generation, bool(auto_sync))
+        if external:
+            declared = Declaration("tla.kernel", function)
+            if auto_sync:
+                declared.refuse("`auto_sync` cannot order a hand-written kernel")
+            defined._programs = external_programs(declared, external)
+        return defined
+
     return entry_point(decorate) if fn is None else decorate(fn)
 
 
 @overload
 def kernel(fn: Callable[..., Any], /) -> TlaJitFunction: ...
 @overload
-def kernel(*, auto_sync: str | None = None) -> Callable[[Callable[..., Any]], TlaJitFunction]: ...
+def kernel(
+    *, auto_sync: str | None = None, **keywords: Any
+) -> Callable[[Callable[..., Any]], TlaJitFunction]: ...
 @entry_point
 def kernel(fn: Any = None, /, *, auto_sync: str | None = None, **keywords: Any) -> Any:
     """Makes a function a kernel, in the spelling of release 2.1.
 
-    With `auto_sync="v0"`, the compiler orders the pipes of each core by itself.
+    With `auto_sync="v0"`, the compiler orders the pipes of each core by itself. A kernel
+    written in C++ has the body `...`, and `external_source=` with `core_type="aic"` or `"aiv"`, or
+    `core_type="mixed"` with `aic_source=` and `aiv_source=`; also `include_dirs=` and
+    `dual_aiv_dispatch=`.
     """
     return define_kernel(fn, Generation.RELEASE_2_1, auto_sync, keywords)
 
@@ -214,9 +239,3 @@ def compile(func: TlaJitFunction, *args: Any, **kwargs: Any) -> CompiledKernel:
     if args and type_args:
         raise TlaUnsupportedAbiError("tla.compile: give samples by position or as `type_args`")
     return func.compile(type_args=args or type_args, **kwargs)
-
-
-@entry_point
-def extern(*args: Any, **kwargs: Any) -> NoReturn:
-    """Declares a function written in Ascend C. Not supported yet."""
-    raise TlaNotSupportedError("tla.extern is not supported yet: the simulator cannot run Ascend C")

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
+import math
 import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from .. import _native
+from .. import _native, settings
 from ..errors import TlaError, entry_point
 from .board import to_host
 from .comparison import Comparison, Tolerance, compare
@@ -99,6 +100,7 @@ class TlaExecutionResult:
 
     `artifact` is the compiled kernel and `device` the device's number. The vendor's handles are 0.
     On a board, `time_us` is measured, `cycles` is 0, and there are no findings and no trace.
+    A PTO tile kernel is neither `timed` nor `checked`: its `time_us` is NaN, and it has no trace.
     """
 
     binary_handle = module_handle = function_handle = 0
@@ -110,7 +112,9 @@ class TlaExecutionResult:
         device: int,
         outputs: Mapping[int, _native.TensorArgument] | None = None,
     ) -> None:
-        self.time_us: float = run.time_us
+        self.timed = not run.values_only
+        self.checked = bool(run.pipes) and settings.option("check")
+        self.time_us: float = run.time_us if self.timed else math.nan
         self.cycles: int = run.cycles
         self.chip: str = run.chip
         self.findings: list[Finding] = [_finding(found) for found in run.findings]
@@ -150,6 +154,8 @@ class TlaExecutionResult:
 
         It times the kernel again from what the launch read, so the tensors may be changed or gone.
         """
+        if not self.timed:
+            raise TlaError("a PTO tile kernel is neither timed nor checked, so it has no trace")
         try:
             self._run.save_trace(self.artifact._kernel, path)
         except _native.InputError as error:
@@ -171,6 +177,8 @@ class TlaExecutionResult:
         )
 
     def __repr__(self) -> str:
+        if not self.timed:
+            return f"TlaExecutionResult(neither timed nor checked, findings={len(self.findings)})"
         return (
             f"TlaExecutionResult(time_us={self.time_us:.3f}, cycles={self.cycles}, "
             f"chip={self.chip!r}, findings={len(self.findings)})"

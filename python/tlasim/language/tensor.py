@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, NamedTuple, NoReturn, TypeVar
 
 from ..staging.trace import emit, not_in_2_1, refuse
 from . import transfers
@@ -12,7 +12,7 @@ from .layouts import Index, nest
 from .operands import index, scalar_as
 from .params import LoadParams, StoreParams
 from .registers import MaskSSA, VectorSSA
-from .scalars import TYPES, Number, Numeric, python_number
+from .scalars import TYPES, Number, Numeric, element_type, python_number
 
 if TYPE_CHECKING:
     from .._native.compiler import Operand
@@ -21,8 +21,21 @@ _T = TypeVar("_T")
 Field = Literal["shape", "stride", "origin", "coord"]
 
 
+class TypedPointer(NamedTuple):
+    """`Pointer[dtype, space]`, which annotates a parameter of a `tla.extern` function."""
+
+    dtype: type[Numeric]
+    space: AddressSpace
+
+
 class Pointer(Handle, kind="pointer", noun="a pointer"):
     """An address in one memory, with an element type. `pointer + n` counts elements."""
+
+    def __class_getitem__(cls, parts: object) -> TypedPointer:
+        dtype, space = parts if isinstance(parts, tuple) and len(parts) == 2 else (None, None)
+        if not isinstance(space, AddressSpace) or space is AddressSpace.generic:
+            refuse(f"tla.Pointer takes [dtype, a tla.AddressSpace but generic], not {parts!r}")
+        return TypedPointer(element_type("tla.Pointer", dtype), space)
 
     @property
     def dtype(self) -> type[Numeric]:

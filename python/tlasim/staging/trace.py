@@ -59,6 +59,8 @@ class Trace:
         self.builder = builder
         self.generation = generation
         self.files: set[str] = set()
+        # The hand-written functions that it calls, by symbol.
+        self.natives: dict[str, object] = {}
         self.allocation_names: set[str] = set()
         # How many run-time branches and loops are open.
         self.control_depth = 0

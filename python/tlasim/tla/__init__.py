@@ -26,7 +26,8 @@ from ..host.device import (
     initialize,
     runtime_state,
 )
-from ..host.kernel import KernelLauncher, TlaJitFunction, compile, extern, jit, kernel
+from ..host.extern import extern
+from ..host.kernel import KernelLauncher, TlaJitFunction, compile, jit, kernel
 from ..host.result import TlaExecutionResult
 from ..host.tensor import make_fake_tensor
 from ..language.control import const_expr, cube, range, range_constexpr, vector

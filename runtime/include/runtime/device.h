@@ -39,6 +39,8 @@ struct Result {
   std::vector<traces::CachedRun> l2Contents;
   /// Only the simulator keeps one, if its options ask for it.
   std::shared_ptr<const sim::Recording> recording;
+  /// It ran in the PTO tile library's CPU mode, so it was neither timed nor checked.
+  bool valuesOnly = false;
 
   bool hasErrors() const;
   void makeWarningsErrors();

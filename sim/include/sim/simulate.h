@@ -40,11 +40,15 @@ struct Launch {
   std::span<const traces::CachedRun> l2Contents;
 };
 
+struct NativeKernel;
+
 struct Options {
   /// Same cycles, but tensors are left as they were.
   bool timingOnly = false;
   /// When off, only faults that stop the run are found.
   bool check = true;
+  /// The kernel with its C++ built, which then runs in its place.
+  std::shared_ptr<NativeKernel> native;
   /// Threads for data work; 0 means one per host core.
   int threads = 0;
   /// Polled many times a second on the calling thread. True makes the run throw Interrupted.

@@ -1,6 +1,7 @@
 #include "chip/core.h"
 
 #include "chip/address_fault.h"
+#include "native/native_run.h"
 
 namespace tlasim::sim {
 
@@ -22,7 +23,11 @@ void Core::startBlock(int64_t number, Cycle time) {
                                                      static_cast<int32_t>(number)};
     run.data.submit(id, {.standIn = Task::StandIn::BlockStart}, {});
   }
-  scalar.start(std::make_unique<InterpretedSource>(run.programOf(id).code, block, run.poll), time);
+  std::unique_ptr<InstructionSource> source =
+      std::make_unique<InterpretedSource>(run.programOf(id).code, block, run.poll);
+  if (run.native)
+    source = run.native->sourceFor(id, block, std::move(source));
+  scalar.start(std::move(source), time);
 }
 
 PrintRecord &Core::newPrintRecord() {

@@ -2,20 +2,13 @@
 
 #include "chip/operation.h"
 #include "chip/poller.h"
+#include "sim/alias_groups.h"
 #include "sim/core_memory.h"
 #include "sim/simulate.h"
 
 #include <memory>
 
 namespace tlasim::sim {
-
-/// Tensors that overlap, and the bytes that they cover together.
-struct AliasGroup {
-  std::byte *begin, *end;
-  std::vector<size_t> members;
-};
-
-std::vector<AliasGroup> aliasGroupsOf(const std::vector<std::span<std::byte>> &tensors);
 
 /// The bytes of a launch: its tensors, and the on-chip memories of the clusters that it uses.
 class Memories {

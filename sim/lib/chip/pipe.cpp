@@ -3,6 +3,7 @@
 #include "check/inner_races.h"
 #include "chip/core.h"
 #include "models/cost.h"
+#include "native/native_run.h"
 
 #include <boost/container_hash/hash.hpp>
 
@@ -152,6 +153,8 @@ std::optional<Timing> Pipe::copyOrMultiply(const Operation &operation, Cycle rea
 
 Cycle Pipe::callFunction(const Operation &operation) {
   Run &run = core.run;
+  if (run.native && run.native->owns(operation.command, isa::Opcode::CallSimd))
+    run.native->resolveSimd(core.id, places[head].operation);
   call = run.vectorUnit.plan(operation.command, operation.rest);
   if (!call && run.hasSkipped()) // data that was not written could lead it astray
     throw Halt();
@@ -180,6 +183,8 @@ std::shared_ptr<const VectorCall> Pipe::runNow(const Operation &operation) {
     run.data.settleCluster(core.id.cluster);
   if (run.definedness)
     run.definedness->of(core.id).escapes.occasion = operation.occasion;
+  if (run.native && run.native->owns(operation.command, isa::Opcode::CallSimt))
+    return run.native->runSimt(core.id, operation);
   return run.vectorUnit.runNow(operation.command, operation.rest, run.memories.of(core.id),
                                operation.marks);
 }

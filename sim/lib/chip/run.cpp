@@ -1,6 +1,8 @@
 #include "chip/run.h"
 
 #include "chip/steering.h"
+#include "native/native_run.h"
+#include "sim/native.h"
 
 #include <algorithm>
 
@@ -27,10 +29,11 @@ std::vector<CoreId> Placement::coresOf(int seat) const {
   return {};
 }
 
-Run::Run(const isa::Kernel &kernel, const models::Chip &chip, const Launch &launch,
+Run::Run(const isa::Kernel &given, const models::Chip &chip, const Launch &launch,
          const Options &options, Values values, Poller &poller)
-    : kernel(kernel), chip(chip), launch(launch), options(options), poll(std::ref(poller)),
-      placement(kernel, chip, launch.blockCount), addresses(kernel, chip, launch),
+    : kernel(options.native ? options.native->kernel : given), chip(chip), launch(launch),
+      options(options), poll(std::ref(poller)), placement(kernel, chip, launch.blockCount),
+      addresses(kernel, chip, launch),
       memories(kernel, chip, launch, placement.clusters, values == Values::OnCopies, poller),
       vectorUnit(
           kernel, chip, [this](const Access &access) { addresses.checkBounds(access); }, poll,
@@ -43,6 +46,8 @@ Run::Run(const isa::Kernel &kernel, const models::Chip &chip, const Launch &laun
           .emplace(Program{{kernel, *function},
                            hasInventedData ? steeringRegisters(kernel, *function)
                                            : std::vector<bool>()});
+  if (options.native)
+    native = std::make_shared<NativeRun>(*this, *options.native);
   if (options.check && !options.timingOnly) {
     definedness.emplace(chip, allocationEnds, placement.clusters);
     for (int seat = 0; seat < placement.seats; ++seat)

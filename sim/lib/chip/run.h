@@ -35,6 +35,8 @@ struct Halt : std::exception {};
 
 enum class Values : uint8_t { None, OnCopies, InPlace };
 
+class NativeRun;
+
 /// What all modules of one simulation share.
 struct Run {
   Run(const isa::Kernel &kernel, const models::Chip &chip, const Launch &launch,
@@ -70,6 +72,8 @@ struct Run {
   std::vector<Observer *> observers;
   TapeHead tape;
   Result result;
+  /// Null unless the kernel runs C++.
+  std::shared_ptr<NativeRun> native;
 
 private:
   bool hasInventedData;

@@ -218,7 +218,7 @@ LastWrites findLastWrites(const isa::Kernel &kernel, const Recording &recording,
   run.tape = TapeHead::playing(recording.tape);
   run.observers.push_back(&finder);
   complete(run, poller, {}, &recording.findings);
-  return finder.take(kernel);
+  return finder.take(run.kernel);
 }
 
 } // namespace tlasim::sim

@@ -168,6 +168,12 @@ void Recorder::tally(const Operation &operation, const VectorCall &call) {
 }
 
 void Recorder::finish(const Chip &chip) {
+  if (run.native) { // C++ shows its lines and arrays only as it runs
+    traces::RunDescription grown = describeLaunch(run);
+    description.sources = std::move(grown.sources);
+    description.locations = std::move(grown.locations);
+    description.buffers = std::move(grown.buffers);
+  }
   Cycle last = description.cycles = chip.lastCycle();
   description.finished = chip.hasFinished() || chip.cores().empty();
   for (const Core *core : chip.cores())

@@ -47,7 +47,8 @@ struct VectorUnit::State {
   using Key = std::vector<int64_t>;
 
   CallContext context;
-  std::vector<FunctionFacts> functions{context.kernel.functions.size()};
+  /// By index; hand-written code adds to the kernel's functions as it runs.
+  std::map<int64_t, FunctionFacts> functions;
   /// Null for a call that cannot be planned.
   std::map<Key, std::shared_ptr<const PlannedCall>> plans;
   size_t planBytes = 0;

@@ -1,0 +1,134 @@
+"""A kernel's Ascend C, built for the host, gives the instructions and bits of its kernel.bin."""
+
+import importlib
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import random_kernels
+import tla_sim_support
+from ascendc_support import assert_same_as_ascendc
+from test_examples import NAMES
+
+import tlasim
+
+OBJDUMP = Path(tla_sim_support.TLA_SIM).with_name("tla-objdump")
+CASES = [
+    ("add", dict(length=2001, chunk=256, blocks=3)),
+    ("matmul", dict(m=300, n=130, k=270, blocks=2)),
+    ("softmax", dict(rows=11, columns=200, blocks=2)),
+    ("rms_norm", dict(rows=7, columns=177, blocks=2)),
+    ("matmul_epilogue", dict(m=75, n=99, k=50, blocks=2)),
+    ("mx_matmul", dict(m=17, n=150, k=192, dtype="fp4", blocks=1)),
+    ("flash_attention", dict(heads=1, length=150, depth=64, causal=True, blocks=2)),
+    ("ring_attention", dict(heads=1, length=150, depth=64, blocks=2)),
+    ("prefetch", dict(rows=11, columns=64, rounds=2, blocks=2)),
+    ("simt_spmv", dict(rows=150, columns=99, blocks=2)),
+]
+
+
+def compare_capture(folder):
+    (capture,) = (folder / "captured").iterdir()
+    assert assert_same_as_ascendc(capture, folder, tla_sim_support.TLA_SIM) > 0
+
+
+def ascendc_of(assembly):
+    tla_sim_support.build(assembly)
+    return subprocess.run([OBJDUMP, "kernel.bin", "--ascendc"], capture_output=True, text=True)
+
+
+def test_every_example_has_a_case():
+    assert sorted(name for name, _ in CASES) == NAMES
+
+
+@pytest.mark.parametrize(("name", "parameters"), CASES, ids=str)
+def test_an_example(name, parameters, tmp_path):
+    with tlasim.options(capture=tmp_path / "captured"):
+        importlib.import_module(name).prepare(**parameters).run()
+    compare_capture(tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore::tlasim.errors.TlaPortabilityWarning")
+@pytest.mark.parametrize("seed", range(4))
+def test_a_random_kernel(seed, tmp_path):
+    with tlasim.options(capture=tmp_path / "captured"):
+        assert random_kernels.check(random_kernels.generate(seed)) == []
+    compare_capture(tmp_path)
+
+
+INTEGERS = ["i8", "u8", "i16", "i32", "u32", "i64", "u64"]
+FLOATS = ["f16", "bf16", "f32"]
+SCALAR_WORK = [
+    *(f"{op} r9, {t}, r4, r5" for op in ("add", "mul", "min", "max") for t in INTEGERS + FLOATS),
+    *(f"{op} r9, {t}, r4, r6" for op in ("div", "rem") for t in INTEGERS),
+    *(f"{op} r9, {t}, r4, r7" for op in ("shl", "shr") for t in INTEGERS),
+    *(f"{op} r9, {t}, r4" for op in ("neg", "abs") for t in INTEGERS + FLOATS),
+    *(f"cmp r9, {t}, {test}, r4, r5" for test in ("ne", "le") for t in INTEGERS + FLOATS),
+    *(f"convert r9, {a}, {b}, r4" for a in INTEGERS + FLOATS for b in ["i32", "u64", *FLOATS]),
+    *(f"convert r9, {t}, f32, r4" for t in ("f8e4m3fn", "f8e5m2", "i1")),
+    *(f"convert r9, f32, {t}, r4" for t in ("f8e4m3fn", "f8e5m2")),
+]
+
+
+def test_scalar_arithmetic_on_any_bits():
+    count, each = 400, len(SCALAR_WORK)
+    steps = "".join(f"{s}\nstore i64, gm, r1, r9\nadd r1, i64, r1, 8\n" for s in SCALAR_WORK)
+    tla_sim_support.build(
+        f""".kernel scalars
+        .argument x type=i64 origin=[{count}]
+        .argument y type=i64 origin=[{count * each}]
+        .function main kind=vector
+        arg r0, x, value
+        arg r1, y, value
+        for r2, 0, {count}, 1
+        mov r5, r4
+        load r4, i64, gm, r0
+        add r0, i64, r0, 8
+        or r6, i64, r5, 1
+        and r7, i64, r5, 127
+        {steps}
+        end"""
+    )
+    rng = np.random.default_rng(0)
+    ordinary = (rng.standard_normal(190) * 10.0 ** rng.integers(-9, 6, 190)).astype(np.float32)
+    edges = [0, -1, 1, -(1 << 63), -1, 0x7F800000, 0x80000000, 0x7C00, 0x43E80000, 0x1010001]
+    anything = rng.integers(-(1 << 63), 1 << 63, 200) >> rng.integers(0, 60, 200)
+    np.save("x.npy", np.concatenate([edges, ordinary.view(np.uint32), anything]))
+    flags = ["kernel.bin", "--arg", "x=x.npy", "--no-check"]
+    wanted, got = (tla_sim_support.outputs(*flags, *more)["y"] for more in ([], ["--ascendc"]))
+    differs = (wanted != got).reshape(count, each).any(axis=0)
+    assert [step for step, wrong in zip(SCALAR_WORK, differs, strict=True) if wrong] == []
+
+
+def test_names_paths_and_texts_stay_text():
+    done = ascendc_of(
+        r""".kernel "a\n#error name"
+        .argument "x) { bad(" type=i32 origin=[1]
+        .allocation "b\n#error buffer\\" memory=ub bytes=32
+        .text "100% \"{i32}\"\\ ??/"
+        .function main kind=vector
+        .at 0
+        addr r0, 0
+        print 0, 7
+        .location file=0 line=1
+        .source "p\"\n#error path"
+        "line \\\n"
+        """
+    )
+    assert done.returncode == 0
+    assert not [line for line in done.stdout.splitlines() if line.startswith("#error")]
+    printed = tla_sim_support.report("kernel.bin", "--ascendc")["prints"]
+    assert [line.split("block=0 ")[1] for line in printed] == ['100% "7"\\ ??/']
+
+
+def test_what_the_api_lacks_is_refused_with_its_line():
+    done = ascendc_of(
+        """.kernel wide
+        .function lanes kind=simd
+        vadd v0, i64, v1, v2
+        .function main kind=vector
+        call_simd lanes"""
+    )
+    assert (done.returncode, done.stdout) == (2, "")
+    assert ":3: the Ascend 950's Ascend C has no call for `vadd v0, i64" in done.stderr
