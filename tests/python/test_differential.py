@@ -16,10 +16,11 @@ from tlasim import _native
 ROOT = Path(__file__).parents[2]
 FOLDERS = {"PYTHONPATH": f"{ROOT}:{ROOT / 'examples'}:{ROOT / 'tests/python'}"}
 SUITE = (sys.executable, "-m", "differential")
-CHIPS = [_native.default_chip(arch) for arch in ("3510",)]
+# One of each generation that has a chip file.
+CHIPS = list({chip.arch: chip for chip in map(_native.default_chip, ("3510", "2201"))}.values())
 PROBES = [(chip, probe) for chip in CHIPS for probe in probes_for(chip)]
-# It stands for the user's own C++.
-UNPROBED = {"call_extern"}
+# The first stands for the user's own C++. A board has the others only in SIMT functions.
+UNPROBED = {"3510": {"call_extern"}, "2201": {"call_extern", "exp", "log", "pow"}}
 # Without the first a probe never ends, and the others change no value.
 KEPT = {"while", "grid", "prefetch", "prefetch_wait"}
 
@@ -38,7 +39,7 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 def test_every_instruction_has_a_probe(chip):
     probes = probes_for(chip)
     probed = {name for probe in probes for name in probed_instructions(probe)}
-    assert probed == set(_native.mnemonics(chip.arch)) - UNPROBED
+    assert probed == set(_native.mnemonics(chip.arch)) - UNPROBED[chip.arch]
     assert len({probe.name for probe in probes}) == len(probes)
 
 
