@@ -84,7 +84,9 @@ public:
       profile.times.insert(
           profile.times.begin(),
           {.microseconds = *other.timeUs, .file = board ? "events" : against.value_or("")});
-    if (!simulated.hasErrors())
+    if (simulated.valuesOnly)
+      addNotes({"the PTO tile library's CPU mode predicts no time, so none is compared"});
+    else if (!simulated.hasErrors())
       times = runtime::compareTimes(kernel, inputs.launch.blockCount, simulated, profile);
     if (picture)
       writeFile(*picture, runtime::drawComparison(comparison));
