@@ -6,6 +6,7 @@ tlasim_tool(tla-compile tlasim_compiler)
 tlasim_tool(tla-opt tlasim_compiler MLIROptLib)
 
 tlasim_tablegen(tlasim_compiler flow flow.td dialect op)
+tlasim_tablegen(tlasim_compiler variable variable.td dialect op)
 tlasim_tablegen(tlasim_compiler tla tla_base.td op-interface)
 tlasim_tablegen(tlasim_compiler tla tla.td dialect op typedef)
 tlasim_tablegen(tlasim_compiler ascend ascend.td dialect op typedef)

@@ -10,11 +10,35 @@ bool isInteger(DType type) { return type != i1 && !isFloat(type); }
 bool isFp8(DType type) { return type == f8e4m3fn || type == f8e5m2; }
 bool isFp4(DType type) { return bitsOf(type) == 4; }
 
+bool supportsUbType(Opcode opcode, DType type) {
+  using enum Opcode;
+  bool isHalfOrFloat = type == f16 || type == f32;
+  bool fitsLane = bitsOf(type) == 16 || bitsOf(type) == 32;
+  // clang-format off
+  switch (opcode) {
+  case UbAdd: case UbSub: case UbMul: case UbMin: case UbMax:
+  case UbAddS: case UbMulS: case UbMinS: case UbMaxS: return isHalfOrFloat || type == i16 || type == i32;
+  case UbAnd: case UbOr: case UbNot: return type == i16 || type == u16;
+  case UbShlS: case UbShrS: case UbCopy: return fitsLane && isInteger(type);
+  case UbDup: case UbGather: return fitsLane;
+  case UbBroadcast: case UbCompress: return type == u16 || type == u32;
+  case UbCmp: case UbCmpS: return isHalfOrFloat || type == i32;
+  case UbCast: return isInteger(type) || isArithmeticFloat(type);
+  default: return isHalfOrFloat;
+  }
+  // clang-format on
+}
+
 } // namespace
 
 bool supportsType(Opcode opcode, DType type) {
   using enum Opcode;
+  if (isUbToUb(opcode))
+    return supportsUbType(opcode, type);
   switch (opcode) {
+  case LoadL0ATransposed:
+  case LoadL0BTransposed:
+    return bitsOf(type) == 8 || bitsOf(type) == 16;
   case Rem:
   case Shl:
   case Shr:

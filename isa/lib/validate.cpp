@@ -1,4 +1,5 @@
 #include "isa/address.h"
+#include "isa/chips.h"
 #include "isa/command.h"
 #include "isa/kernel.h"
 #include "isa/number.h"
@@ -14,6 +15,7 @@ namespace {
 
 constexpr int64_t kMaxScalarRegisters = 1 << 20;
 constexpr int64_t kMaxSpillSlots = 1 << 12;
+constexpr int64_t kMaxPipeBufferBytes = 1 << 26;
 constexpr int64_t kMaxAllocationEnd = 1 << 30;
 
 template <class... Args>
@@ -80,11 +82,18 @@ void checkTables(const Kernel &kernel) {
             "location {} names a missing source or caller", i);
   }
   std::set<std::string_view> names;
+  bool afterPipeBuffer = false;
   for (const Argument &argument : kernel.arguments) {
     try {
       require(!argument.name.empty() && names.insert(argument.name).second,
               "the name is empty or repeated");
       checkArgument(argument);
+      require(argument.bytesPerBlock == 0
+                  ? !afterPipeBuffer
+                  : argument.isTensor && within(argument.bytesPerBlock, kMaxPipeBufferBytes + 1),
+              "pipe buffers are tensors of at most {} bytes a block, and come last",
+              kMaxPipeBufferBytes);
+      afterPipeBuffer = argument.bytesPerBlock != 0;
     } catch (const InputError &error) {
       throw InputError("argument '{}': {}", argument.name, error.what());
     }
@@ -182,6 +191,9 @@ private:
     case OperandKind::Enum:
       if (!within(operand.value, std::ssize(info.values->values)))
         return false;
+      if (info.values == &enumInfo(DType{}))
+        require(hasType(kernel.arch, static_cast<DType>(operand.value)), "the {} has no {}",
+                chipName(kernel.arch), info.values->values[operand.value]);
       if (info.name == "type")
         require(supportsType(instruction.opcode, static_cast<DType>(operand.value)),
                 "does not take {}", info.values->values[operand.value]);
@@ -224,6 +236,8 @@ private:
       require(flag.pipe != flag.to, "a flag joins two different pipes");
     } else if (command.opcode == Opcode::CrossSet || command.opcode == Opcode::CrossWait) {
       require(isCrossFlagMode(command.as<op::CrossSet>().mode), "the mode must be 0, 1, 2 or 4");
+      require(hasCrossFlagMode(kernel.arch, command.as<op::CrossSet>().mode),
+              "the {} has no mode 4", chipName(kernel.arch));
     }
   }
 
@@ -250,10 +264,13 @@ private:
     require(atomic == Atomic::none || supportsAtomicAdd(type), "cannot add {}", nameOf(type));
   }
 
-  static void checkFixpipe(const Command &command) {
+  void checkFixpipe(const Command &command) const {
     auto copy = command.as<op::CopyL0CToGm>();
     require(fixpipeConverts(copy.to, copy.from, copy.quant != Quant::none),
             "cannot convert {} to {} this way", nameOf(copy.from), nameOf(copy.to));
+    require(hasFixpipeFormat(kernel.arch, copy.format) &&
+                (copy.quant == Quant::none || hasQuantisation(kernel.arch, copy.to, copy.from)),
+            "the {} lacks this format or quantisation", chipName(kernel.arch));
     require(isUnitFlag(copy.unitFlag), "the unit flag must be 0, 2 or 3");
     if (command.opcode == Opcode::CopyL0CToGm)
       checkAtomic(copy.atomic, copy.to);
@@ -294,6 +311,8 @@ private:
     case Opcode::Mmad:
     case Opcode::MmadMx: {
       auto mmad = command.as<op::Mmad>();
+      require((mmad.aLayout == LeftLayout::zN) == (kernel.arch == Arch::dav3510),
+              "the {} does not read L0A as {}", chipName(kernel.arch), nameOf(mmad.aLayout));
       return require(accumulatorType(command.opcode, mmad.aType, mmad.bType).has_value(),
                      "cannot multiply {} by {}", nameOf(mmad.aType), nameOf(mmad.bType));
     }
@@ -309,6 +328,18 @@ private:
       require(isNativeCast(cast.to, cast.from), "cannot convert {} to {} in one step",
               nameOf(cast.from), nameOf(cast.to));
       return require(within(cast.slot, castSlots(cast.to, cast.from)), "has no slot {}", cast.slot);
+    }
+    case Opcode::UbCast: {
+      auto cast = command.as<op::UbCast>();
+      return require(isUbCast(cast.type, cast.from), "cannot convert {} to {} in one step",
+                     nameOf(cast.from), nameOf(cast.type));
+    }
+    case Opcode::UbCmp:
+    case Opcode::UbCmpS: {
+      Comparison test = command.opcode == Opcode::UbCmp ? command.as<op::UbCmp>().test
+                                                        : command.as<op::UbCmpS>().test;
+      return require(isFloat(command.as<op::UbCmp>().type) || test == Comparison::eq,
+                     "tests integers only for `eq`");
     }
     case Opcode::VLoad:
       return require(command.as<op::VLoad>().dist != LoadDist::unpack ||
@@ -337,7 +368,6 @@ private:
 } // namespace
 
 void validate(const Kernel &kernel) {
-  require(kernel.arch == Arch::dav3510, "the {} is not supported yet", chipName(kernel.arch));
   checkTables(kernel);
   require(kernel.program(FunctionKind::cube) || kernel.program(FunctionKind::vector),
           "the kernel has neither a cube nor a vector program");

@@ -19,6 +19,10 @@ constexpr size_t kMaxFileBytes = 1 << 20;
 constexpr std::string_view kAscend950 =
 #include "ascend950.inc"
     ;
+constexpr std::string_view kAscend910B =
+#include "ascend910b.inc"
+    ;
+constexpr std::array kArchs{isa::Arch::dav3510, isa::Arch::dav2201};
 
 /// Reads the numbers of a table into a chip.
 class Reader {
@@ -102,12 +106,12 @@ private:
 
 /// The default part in full, and what sets the others apart from it.
 struct Family {
-  toml::table file = toml::parse(kAscend950);
+  toml::table file;
   Chip first;
 
-  Family() {
+  Family(isa::Arch arch, std::string_view text) : file(toml::parse(text)) {
     first.name = file["name"].value_or("");
-    first.arch = isa::Arch::dav3510;
+    first.arch = arch;
     Reader(first, first.name, {}).read(file, {"format", "name", "variants"});
   }
 
@@ -118,23 +122,33 @@ struct Family {
   }
 };
 
-const Family &family() {
-  static const Family instance;
-  return instance;
+/// Each is read when it is first needed.
+const Family &family(isa::Arch arch) {
+  if (arch == isa::Arch::dav2201) {
+    static const Family ascend910B(arch, kAscend910B);
+    return ascend910B;
+  }
+  static const Family ascend950(arch, kAscend950);
+  return ascend950;
 }
 
 std::optional<Chip> findBuiltIn(const std::string &wanted) {
-  std::optional<Chip> chip;
-  if (wanted == family().first.name)
-    return family().first;
-  family().forEachVariant([&](const std::string &name, const toml::table &variant) {
-    if (name != wanted)
-      return;
-    chip = family().first;
-    chip->name = name;
-    Reader(*chip, name, {}).read(variant, {"names"});
-  });
-  return chip;
+  for (isa::Arch arch : kArchs) {
+    const Family &parts = family(arch);
+    if (wanted == parts.first.name)
+      return parts.first;
+    std::optional<Chip> chip;
+    parts.forEachVariant([&](const std::string &name, const toml::table &variant) {
+      if (name != wanted)
+        return;
+      chip = parts.first;
+      chip->name = name;
+      Reader(*chip, name, {}).read(variant, {"names"});
+    });
+    if (chip)
+      return chip;
+  }
+  return std::nullopt;
 }
 
 toml::table parseToml(std::string_view text, std::string_view fileName) {
@@ -168,7 +182,7 @@ Chip parseChip(std::string_view text, std::string_view fileName) {
     throw InputError("{}: 'format' is {}, newer than this release reads ({}); update tla-sim",
                      fileName, format, kFormat);
 
-  std::string base = readText(file, "base", fileName, family().first.name);
+  std::string base = readText(file, "base", fileName, family(isa::Arch::dav3510).first.name);
   std::optional<Chip> chip = findBuiltIn(base);
   if (!chip)
     throw InputError("{}: 'base' is '{}', but must be one of {}", fileName, base,
@@ -208,12 +222,15 @@ Chip loadChip(const std::string &nameOrPath) {
   return parseChip(readFile(nameOrPath, kMaxFileBytes), nameOrPath);
 }
 
-const Chip &defaultChip(isa::Arch /*arch*/) { return family().first; }
+const Chip &defaultChip(isa::Arch arch) { return family(arch).first; }
 
 std::vector<std::string> builtInChipNames() {
-  std::vector<std::string> names{family().first.name};
-  family().forEachVariant(
-      [&](const std::string &name, const toml::table &) { names.push_back(name); });
+  std::vector<std::string> names;
+  for (isa::Arch arch : kArchs) {
+    names.push_back(family(arch).first.name);
+    family(arch).forEachVariant(
+        [&](const std::string &name, const toml::table &) { names.push_back(name); });
+  }
   return names;
 }
 

@@ -1,6 +1,7 @@
 #include "models/cost.h"
 
 #include "support/arithmetic.h"
+#include "ub_cost.h"
 
 #include <algorithm>
 #include <cmath>
@@ -37,6 +38,18 @@ Cost fixpipeCost(const Chip &chip, Route route, const isa::Command &command) {
   if (route == Route::l0c_to_ub && command.as<op::CopyL0CToUb>().target >= isa::UbTarget::split_m)
     speed *= 2;
   return transfer(chip, route, isa::bytesOf(copy.to, area(copy.m, copy.n)), speed);
+}
+
+/// By one of the 910B's loads into L0.
+int64_t loadedBytes(const isa::Command &command) {
+  if (command.opcode >= Opcode::LoadL0AMatrix) {
+    auto load = command.as<op::LoadL0AMatrix>();
+    return isa::bytesOf(isa::DType::f32, area(roundUp(load.rows, isa::kFractalRows),
+                                              roundUp(load.columns, isa::kFractalRows)));
+  }
+  auto load = command.as<op::LoadL0ATransposed>();
+  bool inPairs = command.opcode >= Opcode::LoadL0ATransposed && isa::bitsOf(load.type) == 8;
+  return area(load.repeats, inPairs ? 2 : 1) * isa::kFractalBytes;
 }
 
 Cost mmadCost(const Chip &chip, const isa::Command &command) {
@@ -131,6 +144,14 @@ Cost costOf(const Chip &chip, const isa::Command &command) {
     auto copy = command.as<op::CopyL1ToL0A>();
     return transfer(chip, Route::l1_to_l0, area(copy.mStep, copy.kStep) * isa::kFractalBytes);
   }
+  case Opcode::LoadL0A:
+  case Opcode::LoadL0ATransposed:
+  case Opcode::LoadL0AMatrix:
+    return transfer(chip, Route::l1_to_l0, loadedBytes(command));
+  case Opcode::LoadL0B:
+  case Opcode::LoadL0BTransposed:
+  case Opcode::LoadL0BMatrix:
+    return transfer(chip, Route::l1_to_l0, loadedBytes(command), chip.l0bSpeed);
   case Opcode::CopyL1ToL0AMx:
   case Opcode::CopyL1ToL0BMx: {
     auto copy = command.as<op::CopyL1ToL0AMx>();
@@ -146,7 +167,7 @@ Cost costOf(const Chip &chip, const isa::Command &command) {
   case Opcode::MmadMx:
     return mmadCost(chip, command);
   default:
-    return {};
+    return isa::isUbToUb(command.opcode) ? ubCost(chip.ubVector, command) : Cost();
   }
 }
 

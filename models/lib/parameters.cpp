@@ -126,6 +126,33 @@ std::vector<Binding> bindVector(Chip &chip) {
   return table;
 }
 
+std::vector<Binding> bindAscend910B(Chip &chip) {
+  UbVectorTiming &vector = chip.ubVector;
+  std::vector<Binding> table{
+      {"cube.l0b_speed", &chip.l0bSpeed, kLeastRate, 1e3},
+      {"vector.start_cycles", &vector.startCycles, 0, kMostCycles},
+      {"vector.bank_groups", &vector.bankGroups, 1, kMostBankGroups, Binding::kPowerOfTwo},
+      {"vector.bank_span_bytes", &vector.bankSpanBytes, 32, kMostBytes, Binding::kPowerOfTwo},
+      {"vector.conflict_cycles", &vector.conflictCycles, 0, 1e3},
+  };
+  for (int i = 0; i < kUbClassCount; ++i) {
+    std::string key = keyOf<UbClass>("vector.{}.", i);
+    UbVectorTiming::Class &timing = vector.classes[i];
+    table.push_back({key + "b32_cycles", &timing.b32Cycles, kLeastRate, 1e3});
+    table.push_back({key + "b16_cycles", &timing.b16Cycles, kLeastRate, 1e3});
+    table.push_back({key + "latency_cycles", &timing.latencyCycles, 0, kMostCycles});
+  }
+  return table;
+}
+
+bool isOnlyOn950(const Binding &binding) {
+  constexpr std::array kPrefixes{"ub_reserve.",        "sync.mutex_",     "bytes.l0a_mx",
+                                 "bytes.l0b_mx",       "route.l0c_to_ub", "route.ub_to_l1",
+                                 "route.l1_to_scales", "fixpipe.column_"};
+  return std::ranges::any_of(kPrefixes,
+                             [&](const char *prefix) { return binding.key.starts_with(prefix); });
+}
+
 } // namespace
 
 double Binding::get() const {
@@ -150,8 +177,11 @@ std::string Binding::objection(double value) const {
 
 std::vector<Binding> bindingsOf(Chip &chip) {
   std::vector<Binding> table;
-  for (auto bind : {bindCores, bindMemory, bindCube, bindVector})
+  bool is950 = chip.arch == isa::Arch::dav3510;
+  for (auto bind : {bindCores, bindMemory, bindCube, is950 ? bindVector : bindAscend910B})
     std::ranges::move(bind(chip), std::back_inserter(table));
+  if (!is950)
+    std::erase_if(table, isOnlyOn950);
   return table;
 }
 

@@ -5,6 +5,7 @@
 #include "isa/scalar.h"
 #include "isa/type_rules.h"
 #include "runtime/arguments.h"
+#include "runtime/passed_arguments.h"
 #include "sim/transcendental.h"
 
 namespace py = pybind11;
@@ -170,7 +171,10 @@ void bindKernel(py::module_ &module) {
            [](const Kernel &kernel) { return python::lenientText(isa::disassemble(kernel)); })
       .def_readonly("name", &Kernel::name)
       .def_property_readonly("arch", [](const Kernel &kernel) { return archNumber(kernel.arch); })
-      .def_readonly("arguments", &Kernel::arguments);
+      .def_property_readonly("arguments", [](const Kernel &kernel) {
+        std::span<const isa::Argument> passed = runtime::passedArguments(kernel);
+        return std::vector(passed.begin(), passed.end());
+      });
 }
 
 } // namespace

@@ -50,6 +50,7 @@ DEVICES = ("simulator", "hardware")
 _overrides: contextvars.ContextVar[Mapping[str, Any]] = contextvars.ContextVar(
     "tlasim.options", default=MappingProxyType({})
 )
+_target: contextvars.ContextVar[str | None] = contextvars.ContextVar("tlasim.target", default=None)
 
 
 def _path(name: str, value: object) -> str | None:
@@ -195,8 +196,22 @@ def current() -> Settings:
 
 
 def current_chip() -> _native.Chip:
-    """The chip that a launch would run on."""
-    return current().chip_for()
+    """The chip that a launch would run on; inside a kernel, a launch of that kernel."""
+    settings, arch = current(), _target.get()
+    if arch is None:
+        return settings.chip_for()
+    chip = settings.chip_for(arch)
+    return chip if chip.arch == arch else _native.default_chip(arch)
+
+
+@contextlib.contextmanager
+def targeting(arch: str | None) -> Iterator[None]:
+    """Marks the staging of a kernel for this `--npu-arch`."""
+    token = _target.set(arch)
+    try:
+        yield
+    finally:
+        _target.reset(token)
 
 
 @contextlib.contextmanager

@@ -2,6 +2,7 @@
 
 #include "describe.h"
 #include "runtime/grid.h"
+#include "runtime/passed_arguments.h"
 
 #include <algorithm>
 #include <limits>
@@ -89,9 +90,9 @@ void checkLaunch(const isa::Kernel &kernel, const Launch &launch) {
   if (launch.dynamicUbBytes < 0 || launch.dynamicUbBytes > kMaxDynamicNumber)
     throw ArgumentError("the dynamic UB size must be from 0 to what UB holds, got {}",
                         launch.dynamicUbBytes);
-  if (launch.arguments.size() != kernel.arguments.size())
+  if (launch.arguments.size() != passedArguments(kernel).size())
     throw ArgumentError("{}, got {}", describeArguments(kernel), launch.arguments.size());
-  for (size_t i = 0; i < kernel.arguments.size(); ++i)
+  for (size_t i = 0; i < launch.arguments.size(); ++i)
     checkArgument(kernel.arguments[i], launch.arguments[i]);
   if (std::optional<int64_t> blocks = blocksOfGrid(kernel, launch.arguments);
       blocks && blocks != launch.blockCount)

@@ -93,7 +93,7 @@ traces::Case caseOf(const isa::Kernel &kernel, const models::Chip &chip, const L
   traces::Case recorded{kernel.name, launch, chip.name, chipFileOf(chip)};
   if (isBuiltInName(chip.name) && recorded.chipFile == chipFileOf(models::loadChip(chip.name)))
     recorded.chipFile.clear();
-  for (size_t i = 0; i < kernel.arguments.size(); ++i)
+  for (size_t i = 0; i < launch.arguments.size(); ++i)
     recorded.launch.arguments[i].name = kernel.arguments[i].name;
   return recorded;
 }

@@ -1,5 +1,7 @@
 #include "describe.h"
 
+#include "runtime/passed_arguments.h"
+
 #include <fmt/format.h>
 
 namespace tlasim::runtime {
@@ -14,7 +16,7 @@ std::string describeNumbers(std::span<const int64_t> numbers) {
 std::string describeArguments(const isa::Kernel &kernel) {
   std::vector<std::string_view> names;
   names.reserve(kernel.arguments.size());
-  for (const isa::Argument &argument : kernel.arguments)
+  for (const isa::Argument &argument : passedArguments(kernel))
     names.push_back(argument.name);
   if (names.empty())
     return fmt::format("kernel '{}' takes no arguments", kernel.name);

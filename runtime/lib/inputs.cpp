@@ -4,6 +4,7 @@
 #include "describe.h"
 #include "runtime/capture.h"
 #include "runtime/grid.h"
+#include "runtime/passed_arguments.h"
 
 #include <fmt/format.h>
 
@@ -15,10 +16,10 @@ namespace {
 /// The text after `NAME=` for each argument that has an --arg. Names and paths may hold `=` too.
 std::vector<std::optional<std::string>> matchFlags(const isa::Kernel &kernel,
                                                    const std::vector<std::string> &flags) {
-  std::vector<std::optional<std::string>> texts(kernel.arguments.size());
+  std::vector<std::optional<std::string>> texts(passedArguments(kernel).size());
   for (const std::string &flag : flags) {
     const isa::Argument *longest = nullptr;
-    for (const isa::Argument &argument : kernel.arguments)
+    for (const isa::Argument &argument : passedArguments(kernel))
       if (flag.starts_with(argument.name + "=") &&
           (longest == nullptr || argument.name.size() > longest->name.size()))
         longest = &argument;
@@ -36,7 +37,8 @@ std::vector<std::optional<std::string>> matchFlags(const isa::Kernel &kernel,
 /// A case serves any kernel with the same arguments, such as a later version of its own.
 void checkNames(const isa::Kernel &kernel, const traces::Case &recorded, const std::string &file) {
   const auto &given = recorded.launch.arguments;
-  if (std::ranges::equal(kernel.arguments, given, {}, &isa::Argument::name, &LaunchArgument::name))
+  if (std::ranges::equal(passedArguments(kernel), given, {}, &isa::Argument::name,
+                         &LaunchArgument::name))
     return;
   std::vector<std::string_view> names;
   names.reserve(given.size());
@@ -88,7 +90,7 @@ void takeFreeUb(const isa::Kernel &kernel, Inputs &inputs) {
 }
 
 void takeDefaults(const isa::Kernel &kernel, const LaunchFlags &flags, Inputs &inputs) {
-  inputs.launch.arguments.resize(kernel.arguments.size());
+  inputs.launch.arguments.resize(passedArguments(kernel).size());
   inputs.launch.blockCount = std::max(kernel.blockCount, 1);
   if (kernel.blockCount == 0 && !flags.blockCount && !hasGrid(kernel))
     inputs.notes.emplace_back(

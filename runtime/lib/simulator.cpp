@@ -2,11 +2,27 @@
 #include "runtime/native.h"
 
 #include <algorithm>
+#include <sys/mman.h>
 
 namespace tlasim::runtime {
 namespace {
 
 constexpr int kMaxThreads = 1024;
+
+struct UnmapPipeBuffer {
+  size_t bytes;
+  void operator()(std::byte *start) const { munmap(start, bytes); }
+};
+using PipeBuffer = std::unique_ptr<std::byte, UnmapPipeBuffer>;
+
+/// Only the pages that a launch touches take memory.
+PipeBuffer allocatePipeBuffer(size_t bytes) {
+  void *start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (start == MAP_FAILED)
+    throw InputError("the host cannot give the {} bytes of this launch's pipe buffer", bytes);
+  return {static_cast<std::byte *>(start), {bytes}};
+}
 
 PipeActivity activityOf(const sim::Result &run, isa::FunctionKind kind, isa::Pipe pipe) {
   PipeActivity activity{kind, pipe};
@@ -54,6 +70,14 @@ private:
                                   .layout = argument.layout,
                                   .writeProtected = argument.writeProtected,
                                   .invented = argument.invented});
+    std::vector<PipeBuffer> pipeBuffers;
+    for (size_t i = launch.arguments.size(); i < kernel.arguments.size(); ++i) {
+      int64_t bytes = kernel.arguments[i].bytesPerBlock * launch.blockCount;
+      values.arguments.push_back(
+          {.data = {pipeBuffers.emplace_back(allocatePipeBuffer(bytes)).get(),
+                    static_cast<size_t>(bytes)},
+           .layout = kernel.arguments[i].layout});
+    }
     sim::Options chosen = options;
     if (!kernel.natives.empty() && !options.native)
       chosen.native = buildForHost(kernel);

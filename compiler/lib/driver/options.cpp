@@ -26,7 +26,8 @@ template <NamedEnum E> void readChoice(const po::variables_map &given, const cha
 
 void describeOptions(po::options_description &description) {
   auto add = description.add_options();
-  add("npu-arch", po::value<std::string>()->value_name("N"), "the target: 3510 (Ascend 950)");
+  add("npu-arch", po::value<std::string>()->value_name("N"),
+      "the target: 3510 (Ascend 950) or 2201 (Ascend 910B)");
   add("planner", po::value<std::string>()->value_name("P"),
       "how allocations get their addresses: linear (the default), reuse or packed");
   add("verify", po::value<std::string>()->value_name("LEVEL"),
@@ -43,8 +44,8 @@ Options readOptions(const po::variables_map &given) {
     std::string_view number = given["npu-arch"].as<std::string>();
     number.remove_prefix(number.starts_with("dav-") ? 4 : 0);
     std::optional<isa::Arch> arch = parseEnum<isa::Arch>(fmt::format("dav{}", number));
-    if (arch != isa::Arch::dav3510)
-      throw InputError("--npu-arch {} is not supported; expected 3510", number);
+    if (!arch)
+      throw InputError("--npu-arch {} is not supported; expected 3510 or 2201", number);
     options.arch = *arch;
   }
   readChoice(given, "planner", options.planner);

@@ -10,6 +10,14 @@ namespace {
 
 isa::Argument encodeArgument(ascend::ArgumentOp op) {
   isa::Argument argument{op.getName().str()};
+  if (auto bytes = op.getSample().getAs<IntegerAttr>("bytes_per_block");
+      bytes && mlir::isa<IntegerType>(op.getType())) {
+    argument.isTensor = true;
+    argument.type = isa::DType::u8;
+    argument.bytesPerBlock = bytes.getInt();
+    argument.layout = isa::packedLayout<int64_t>({}, argument.type, {argument.bytesPerBlock});
+    return argument;
+  }
   if (auto tensor = dyn_cast<tla::TensorType>(op.getType())) {
     argument.isTensor = true;
     argument.type = tensor.getDtype();

@@ -1,5 +1,6 @@
 // From SSA values and regions to registers and structured instructions.
 
+#include "dialect/variable.h"
 #include "encoding/encode.h"
 #include "encoding/register_allocation.h"
 #include "isa/command.h"
@@ -48,6 +49,13 @@ private:
     return entry->second;
   }
 
+  Operand variableOf(StringRef name) {
+    auto [entry, isNew] = variables.try_emplace(name);
+    if (isNew)
+      entry->second = Operand::reg(counts[0]++);
+    return entry->second;
+  }
+
   void append(Operation *at, Opcode opcode, std::vector<Operand> operands = {}) {
     function.code.push_back({opcode, std::move(operands), lines.add(at->getLoc())});
   }
@@ -85,6 +93,10 @@ private:
         encodeLoop(&op);
       else if (auto exit = dyn_cast<flow::WhileOp>(op))
         append(&op, Opcode::While, {operandOf(exit.getCondition())});
+      else if (auto get = dyn_cast<variable::GetOp>(op))
+        move(&op, get.getType(), operandOf(get), variableOf(get.getName()));
+      else if (auto set = dyn_cast<variable::SetOp>(op))
+        append(&op, Opcode::Mov, {variableOf(set.getName()), operandOf(set.getValue())});
       else if (mlir::isa<flow::YieldOp>(op))
         assignResults(op.getParentOp(), op.getOperands());
     }
@@ -150,6 +162,7 @@ private:
   LineTable &lines;
   isa::Function function;
   DenseMap<Value, Operand> registers;
+  DenseMap<StringRef, Operand> variables;
   std::array<int64_t, 3> counts{};
 };
 

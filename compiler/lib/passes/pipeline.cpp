@@ -1,6 +1,8 @@
 #include "dialect/ascend.h"
 #include "dialect/tla.h"
+#include "dialect/variable.h"
 #include "passes/passes.h"
+#include "target910b/passes.h"
 
 #include <mlir/Transforms/Passes.h>
 
@@ -29,6 +31,14 @@ constexpr PassInfo kLifetimes{"ascend-find-lifetimes", "state when each allocati
 constexpr PassInfo kShare{"ascend-share-memory", "let allocations share bytes, and order them",
                           shareMemory};
 constexpr PassInfo kAnnotate{"annotate", "show each operation's pipe and tiles", annotate};
+
+constexpr PassInfo kCheck910B{"tla-check-910b", "refuse what the 910B cannot do", a2::checkTarget};
+constexpr std::array<PassInfo, 4> kRewritesFor910B{{
+    {"910b-operand-loads", "load L0 by runs of fractals, and L0A as zZ", a2::rewriteOperandLoads},
+    {"910b-vector-functions", "turn registers into places in UB", a2::rewriteVectorFunctions},
+    {"910b-pipe-buffer", "send copies between cores through global memory", a2::injectPipeBuffer},
+    {"910b-mutexes", "turn mutexes into flags", a2::rewriteMutexes},
+}};
 
 class ListedPass : public PassWrapper<ListedPass, OperationPass<ModuleOp>> {
 public:
@@ -60,7 +70,8 @@ private:
 const DialectRegistry &dialects() {
   static const DialectRegistry registry = [] {
     DialectRegistry all;
-    all.insert<flow::FlowDialect, tla::TlaDialect, ascend::AscendDialect>();
+    all.insert<flow::FlowDialect, tla::TlaDialect, ascend::AscendDialect,
+               variable::VariableDialect>();
     return all;
   }();
   return registry;
@@ -73,19 +84,30 @@ void buildPipeline(OpPassManager &manager, const Options &options) {
   GreedyRewriteConfig folding;
   folding.useTopDownTraversal = true;
   folding.enableRegionSimplification = GreedySimplifyRegionLevel::Disabled;
+  auto simplify = [&] {
+    add(kPrune);
+    manager.addPass(createCanonicalizerPass(folding));
+    add(kHoist);
+    manager.addPass(createCSEPass());
+    add(kPrune);
+  };
+  bool is910B = options.arch == isa::Arch::dav2201;
   add(kRings);
+  if (is910B)
+    add(kCheck910B);
   add(kLower);
-  add(kPrune);
-  manager.addPass(createCanonicalizerPass(folding));
-  add(kHoist);
-  manager.addPass(createCSEPass());
-  add(kPrune);
+  simplify();
   add(kLifetimes);
   if (options.planner != Planner::linear)
     add(kShare);
   add(kOutline);
   if (options.planner == Planner::linear)
     add(kPlan);
+  if (!is910B)
+    return;
+  for (const PassInfo &info : kRewritesFor910B)
+    add(info);
+  simplify();
 }
 
 bool isLinearPlanner(const Pass &pass) { return pass.getArgument() == kPlan.name; }
@@ -93,8 +115,10 @@ bool isLinearPlanner(const Pass &pass) { return pass.getArgument() == kPlan.name
 void registerPasses() {
   for (const PassInfo *info : {&kLower, &kPrune, &kHoist, &kOutline, &kPlan})
     registerPass([info] { return std::make_unique<ListedPass>(*info, Options()); });
-  for (const PassInfo *info : {&kRings, &kLifetimes, &kShare, &kAnnotate})
+  for (const PassInfo *info : {&kRings, &kLifetimes, &kShare, &kAnnotate, &kCheck910B})
     registerPass([info] { return std::make_unique<ListedPass>(*info, Options()); });
+  for (const PassInfo &info : kRewritesFor910B)
+    registerPass([&info] { return std::make_unique<ListedPass>(info, Options()); });
   registerCanonicalizerPass();
   registerCSEPass();
   PassPipelineRegistration<>("tla-pipeline", "all that tla-compile runs",

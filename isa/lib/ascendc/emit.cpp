@@ -50,6 +50,11 @@ __aicore__ inline uint64_t tla_prefetch(__gm__ uint8_t *src, int64_t rows, int64
 constexpr std::string_view kPrologue =
     "  asc_set_ctrl((asc_get_ctrl() | 1ULL << 48) & ~(1ULL << 60));\n";
 
+/// The same as far as the 910B has it, and masks of one bit for each lane.
+constexpr std::string_view kPrologueOf910B =
+    "  asc_set_ctrl((asc_get_ctrl() | 1ULL << 48) & ~(1ULL << 59));\n"
+    "#if defined(__DAV_VEC__)\n  asc_set_mask_norm();\n#endif\n";
+
 std::string declaration(std::string_view type, const std::vector<std::string> &names) {
   constexpr size_t kWidth = 90;
   std::string text, line;
@@ -310,8 +315,9 @@ std::string emitAscendC(const Kernel &kernel) {
     if (const NativeCode *native = kernel.nativeProgram(core))
       body += onlyFor(core, callOfNativeProgram(kernel, *native));
     else if (const Function *program = kernel.program(core))
-      body += onlyFor(core, std::string(kernel.arch == Arch::dav3510 ? kPrologue : "") +
-                                BodyWriter(kernel, *program).write());
+      body +=
+          onlyFor(core, std::string(kernel.arch == Arch::dav3510 ? kPrologue : kPrologueOf910B) +
+                            BodyWriter(kernel, *program).write());
   }
   std::string functions =
       onlyFor(FunctionKind::vector, vectorFunctions(kernel, FunctionKind::simd) +

@@ -20,6 +20,8 @@ struct Row {
 };
 
 constexpr Row kRows[] = {
+#include "ascendc/calls_910b.def"
+// The rows of either chip.
 #include "ascendc/calls.def"
 };
 
@@ -235,6 +237,13 @@ private:
       std::optional<std::string> name =
           castFunction(typeOf("to"), typeOf("from"), static_cast<Rounding>(fixed("rounding")),
                        fixed("saturate") != 0, fixed("slot"));
+      if (!name)
+        refuse();
+      return *name;
+    }
+    if (what == "ub_cast") {
+      std::optional<std::string> name = castFunction(
+          typeOf("type"), typeOf("from"), static_cast<Rounding>(fixed("rounding")), false, 0);
       if (!name)
         refuse();
       return *name;

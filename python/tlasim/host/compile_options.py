@@ -26,6 +26,16 @@ class CompileOptions(NamedTuple):
     cache_dir: str | None
     print_ir: bool
 
+    @property
+    def arch(self) -> str | None:
+        """The target as a number such as "2201", if the flags name one."""
+        words = [word for flag in self.flags for word in flag.split("=", 1)]
+        if "--platform" in words:
+            return platform_arch(words[words.index("--platform") + 1])
+        if "--npu-arch" not in words:
+            return None
+        return words[words.index("--npu-arch") + 1].removeprefix("dav-")
+
 
 def is_compile_keyword(name: str) -> bool:
     """Whether either generation's `compile` takes this keyword."""
@@ -50,8 +60,9 @@ def _flags(keywords: Mapping[str, Any]) -> list[str]:
     if not isinstance(text, str):
         raise InputError(f'expected a string such as "--npu-arch 3510", not {text!r}')
     flags = shlex.split(text)
-    arch = os.environ.get("CATLASS_NPU_ARCH")
-    if arch and not any(flag.startswith("--npu-arch") for flag in flags):
+    chip = option("chip")
+    arch = os.environ.get("CATLASS_NPU_ARCH") or (chip and chip.arch)
+    if arch and not any(flag.startswith(("--npu-arch", "--platform")) for flag in flags):
         flags += ["--npu-arch", arch]
     if arch := platform_arch(option("platform")):
         flags = [*_without_arch(flags), "--npu-arch", arch]

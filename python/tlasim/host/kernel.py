@@ -16,6 +16,7 @@ from ..errors import (
     entry_point,
 )
 from ..language.later import refuse_later
+from ..settings import targeting
 from ..staging import source
 from ..staging.diagnostics import explain, located
 from ..staging.function import StagedFunction
@@ -76,7 +77,8 @@ class TlaJitFunction:
         return trace
 
     def _compile(self, arguments: Arguments, options: CompileOptions) -> CompiledKernel:
-        trace = self._stage(arguments)
+        with targeting(options.arch):
+            trace = self._stage(arguments)
         sources = {file: source.text_of_file(file) for file in sorted(trace.files)}
         natives = [*self._programs, *trace.natives.values()]
         try:

@@ -1,5 +1,6 @@
 #include "check/allocation_bounds.h"
 
+#include "chip/pipe_buffer.h"
 #include "support/arithmetic.h"
 
 #include <fmt/core.h>
@@ -12,8 +13,14 @@ namespace {
 
 /// Whether all that the box holds from `limit` on may be what the instruction rounds its tile up
 /// by.
-bool isOnlyPadding(const Box &box, const isa::Command &command, int64_t limit) {
+bool isOnlyPadding(const Box &box, const isa::Command &command, int64_t limit,
+                   const isa::Kernel &kernel) {
   int64_t end = box.start.offset() + box.extent();
+  // Half of a copy between cores is rounded up as the 950's whole one is.
+  bool sends = command.opcode == Opcode::CopyL0CToGm || command.opcode == Opcode::CopyUbToGm;
+  if ((sends || command.opcode == Opcode::CopyGmToUb) &&
+      isInPipeBuffer(kernel, isa::Address(command.operands[sends ? 0 : 1])))
+    return box.memory == isa::Memory::l0c || end < limit + 2 * isa::kBlockBytes;
   switch (command.opcode) {
   case Opcode::CopyGmToUb:
   case Opcode::CopyGmToL1:
@@ -34,6 +41,12 @@ bool isOnlyPadding(const Box &box, const isa::Command &command, int64_t limit) {
   // It moves whole fractals; the mmad that reads them knows the true shape.
   case Opcode::CopyL1ToL0A:
   case Opcode::CopyL1ToL0B:
+  case Opcode::LoadL0A:
+  case Opcode::LoadL0B:
+  case Opcode::LoadL0ATransposed:
+  case Opcode::LoadL0BTransposed:
+  case Opcode::LoadL0AMatrix:
+  case Opcode::LoadL0BMatrix:
     return true;
   default:
     return false;
@@ -58,14 +71,19 @@ void checkAllocationBounds(const Access &access, const Operation &operation,
     return;
   int64_t begin = box.start.offset(), end = begin + box.extent(), limit = ends.endOf(*owner);
   bool startsBefore = begin < owner->address;
-  if (!startsBefore &&
-      (end <= limit || (access.overReads && (begin < limit || operation.pipe == isa::Pipe::V))))
+  // A later register of a tile, or a later run of the 910B's fractals, may be padding alone.
+  Opcode opcode = operation.command.opcode;
+  bool isOneOfMany = operation.pipe == isa::Pipe::V ||
+                     (opcode >= Opcode::LoadL0A && opcode <= Opcode::LoadL0BTransposed &&
+                      begin < limit + 2 * isa::kFractalBytes);
+  if (!startsBefore && (end <= limit || (access.overReads && (begin < limit || isOneOfMany))))
     return;
   const isa::Allocation *victim =
       startsBefore ? allocationWithin(ends, box.memory, begin, std::min(end, owner->address))
                    : allocationWithin(ends, box.memory, std::max(begin, limit), end);
   bool reads = access.kind == AccessKind::Read;
-  bool isPadding = !startsBefore && begin < limit && isOnlyPadding(box, operation.command, limit);
+  bool isPadding =
+      !startsBefore && begin < limit && isOnlyPadding(box, operation.command, limit, kernel);
   if (isPadding && (reads || victim == nullptr))
     return;
 

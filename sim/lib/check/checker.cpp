@@ -3,6 +3,7 @@
 #include "check/allocation_bounds.h"
 #include "check/cache_rules.h"
 #include "check/flag_rules.h"
+#include "chip/pipe_buffer.h"
 #include "chip/run.h"
 
 #include <algorithm>
@@ -92,15 +93,17 @@ private:
             operation);
       return;
     }
+    // There the scalar unit flushes each line, and waits for each store.
+    bool isCoherent = isGlobal && isInPipeBuffer(run.kernel, row.start);
     AccessRecord record{{row, run.memories.of(core)},
                         row.start,
                         row.memory,
                         access.kind,
-                        laneOfAccess(operation.pipe, access),
+                        isCoherent ? laneOf(operation.pipe) : laneOfAccess(operation.pipe, access),
                         access.location != isa::kNoLocation ? access.location : operation.location,
                         operation.location,
                         operation.occasion};
-    if (isGlobal && operation.command.opcode != isa::Opcode::PrintTensor)
+    if (isGlobal && !isCoherent && operation.command.opcode != isa::Opcode::PrintTensor)
       cache.add(record);
     CoreId owner{core.cluster, row.memory != Memory::ub ? 0
                                : core.isCube()          ? 1 + row.subBlock

@@ -33,9 +33,15 @@ std::array<Memory, 3> addressedMemories(Opcode opcode) {
     return {l1};
   case Opcode::CopyL1ToL0A:
   case Opcode::CopyL1ToL0AMx:
+  case Opcode::LoadL0A:
+  case Opcode::LoadL0ATransposed:
+  case Opcode::LoadL0AMatrix:
     return {l0a, l1};
   case Opcode::CopyL1ToL0B:
   case Opcode::CopyL1ToL0BMx:
+  case Opcode::LoadL0B:
+  case Opcode::LoadL0BTransposed:
+  case Opcode::LoadL0BMatrix:
     return {l0b, l1};
   case Opcode::CopyL0CToGm:
     return {gm, l0c};

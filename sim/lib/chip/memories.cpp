@@ -77,7 +77,9 @@ void Memories::placeTensors(const isa::Kernel &kernel, const Launch &launch, boo
   for (const AliasGroup &group : aliasGroupsOf(tensors)) {
     if (std::ranges::none_of(group.members, isWritable))
       continue;
-    std::byte *home = privateCopies ? copyOf({group.begin, group.end}, poll) : group.begin;
+    // A pipe buffer is the launch's own.
+    bool isCopied = privateCopies && kernel.arguments[group.members.front()].bytesPerBlock == 0;
+    std::byte *home = isCopied ? copyOf({group.begin, group.end}, poll) : group.begin;
     for (size_t i : group.members) {
       changeable[i] = true;
       tensors[i] = {home + (tensors[i].data() - group.begin), tensors[i].size()};

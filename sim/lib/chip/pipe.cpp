@@ -4,6 +4,7 @@
 #include "chip/core.h"
 #include "models/cost.h"
 #include "native/native_run.h"
+#include "ub/ub_instruction.h"
 
 #include <boost/container_hash/hash.hpp>
 
@@ -86,7 +87,7 @@ std::optional<Timing> Pipe::synchronise(const Operation &operation, Cycle ready)
 std::optional<Timing> Pipe::work(const Operation &operation, Cycle ready) {
   if (skipsFront)
     return skip(operation, ready);
-  if (kind == isa::Pipe::V)
+  if (kind == isa::Pipe::V && !isa::isUbToUb(operation.command.opcode))
     return timeFunction(operation, ready);
   if (kind != isa::Pipe::S)
     return copyOrMultiply(operation, ready);
@@ -133,6 +134,8 @@ std::optional<Timing> Pipe::copyOrMultiply(const Operation &operation, Cycle rea
     for (const Access &access : footprint)
       run.addresses.checkBounds(access);
     run.addresses.checkAlignment(command);
+    if (command.opcode == isa::Opcode::UbGather)
+      addGatheredElements(command);
   }
   bool usesUnitFlag = unitFlagOf(command) != UnitFlag::Off;
   if (usesUnitFlag && !core.unitFlags.await(command, *this))
@@ -149,6 +152,22 @@ std::optional<Timing> Pipe::copyOrMultiply(const Operation &operation, Cycle rea
     core.unitFlags.start(command, timing);
   run.data.submit(core.id, Task::of(operation, cost.holdCycles), footprint);
   return timing;
+}
+
+void Pipe::addGatheredElements(const isa::Command &gather) {
+  struct Elements final : VectorCall {
+    void run(const CoreMemory &) const override {}
+  };
+  Run &run = core.run;
+  std::shared_ptr<const VectorCall> elements = run.tape.call([&] {
+    run.data.settleCluster(core.id.cluster);
+    auto found = std::make_shared<Elements>();
+    found->footprint = gatheredElements(gather, run.memories.of(core.id));
+    return found;
+  });
+  for (const Access &access : elements->footprint)
+    run.addresses.checkBounds(access);
+  footprint.insert(footprint.begin(), elements->footprint.begin(), elements->footprint.end());
 }
 
 Cycle Pipe::callFunction(const Operation &operation) {

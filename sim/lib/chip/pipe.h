@@ -44,6 +44,7 @@ private:
   std::optional<Timing> work(const Operation &operation, Cycle ready);
   std::optional<Timing> copyOrMultiply(const Operation &operation, Cycle ready);
   std::optional<Timing> skip(const Operation &operation, Cycle ready);
+  void addGatheredElements(const isa::Command &gather);
   Cycle callFunction(const Operation &operation);
   Timing timeFunction(const Operation &operation, Cycle ready);
   std::shared_ptr<const VectorCall> runNow(const Operation &operation);

@@ -49,7 +49,7 @@ Run::Run(const isa::Kernel &given, const models::Chip &chip, const Launch &launc
   if (options.native)
     native = std::make_shared<NativeRun>(*this, *options.native);
   if (options.check && !options.timingOnly) {
-    definedness.emplace(chip, allocationEnds, placement.clusters);
+    definedness.emplace(kernel, chip, allocationEnds, placement.clusters);
     for (int seat = 0; seat < placement.seats; ++seat)
       for (CoreId core : placement.coresOf(seat))
         memories.attach(core, definedness->of(core));

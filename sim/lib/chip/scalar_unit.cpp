@@ -87,6 +87,9 @@ void ScalarUnit::fetch() {
     next.endsBlock = sourceEnded;
     next.scalarLocation = source->takeBusyLoop().value_or(next.location);
     next.isSync = isa::infoOf(next.command.opcode).unit == isa::Unit::SYNC;
+    // The 910B ignores the pipe of this wait, and holds up all dispatch.
+    if (next.command.opcode == Opcode::CrossWait && core.run.chip.arch == isa::Arch::dav2201)
+      next.command.operands[0] = static_cast<int64_t>(isa::Pipe::S);
     next.pipe = next.command.pipe();
     if (next.pipe == isa::Pipe::ALL)
       next.pipe = isa::Pipe::S;

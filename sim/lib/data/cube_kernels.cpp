@@ -34,13 +34,15 @@ template <DType kType> const float *valuesOf() {
   return values.data();
 }
 
-template <class D> HWY_INLINE hn::Vec<D> roundToHf32(D df, hn::Vec<D> v, isa::Hf32 mode) {
+template <class D> HWY_INLINE hn::Vec<D> roundToHf32(D df, hn::Vec<D> v, Hf32Rounding how) {
+  int dropped = 23 - how.mantissaBits;
+  uint32_t low = (1U << dropped) - 1;
   const hn::RebindToUnsigned<D> du;
   auto bits = hn::BitCast(du, v);
   auto tie = hn::Set(du, 1U);
-  if (mode == isa::Hf32::ties_even)
-    tie = hn::And(hn::ShiftRight<13>(bits), tie);
-  auto rounded = hn::And(hn::Add(hn::Add(bits, hn::Set(du, 0xFFFU)), tie), hn::Set(du, ~0x1FFFU));
+  if (how.mode == isa::Hf32::ties_even)
+    tie = hn::And(hn::ShiftRightSame(bits, dropped), tie);
+  auto rounded = hn::And(hn::Add(hn::Add(bits, hn::Set(du, low >> 1)), tie), hn::Set(du, ~low));
   return hn::IfThenElse(hn::Eq(v, v), hn::BitCast(df, rounded), v);
 }
 
@@ -75,7 +77,7 @@ void widenNibbles(const float *values, float *dst, const std::byte *src, int64_t
   }
 }
 
-void widenByType(DType type, isa::Hf32 hf32, float *dst, const std::byte *src, int64_t rows) {
+void widenByType(DType type, Hf32Rounding hf32, float *dst, const std::byte *src, int64_t rows) {
   switch (type) {
   case DType::f16:
     return widenEach<uint16_t>(dst, src, rows,
@@ -97,7 +99,7 @@ void widenByType(DType type, isa::Hf32 hf32, float *dst, const std::byte *src, i
     return widenNibbles(valuesOf<DType::f4e1m2>(), dst, src, rows);
   default:
     return widenEach<float>(dst, src, rows, [hf32](auto df, auto v) HWY_ATTR {
-      return hf32 == isa::Hf32::off ? v : roundToHf32(df, v, hf32);
+      return hf32.mode == isa::Hf32::off ? v : roundToHf32(df, v, hf32);
     });
   }
 }
@@ -187,7 +189,8 @@ HWY_EXPORT(widenByType);
 HWY_EXPORT(multiplyAll);
 HWY_EXPORT(addSaturating);
 
-void widenBlocks(isa::DType type, isa::Hf32 hf32, float *dst, const std::byte *src, int64_t rows) {
+void widenBlocks(isa::DType type, Hf32Rounding hf32, float *dst, const std::byte *src,
+                 int64_t rows) {
   HWY_DYNAMIC_DISPATCH(widenByType)(type, hf32, dst, src, rows);
 }
 

@@ -13,8 +13,14 @@ constexpr int64_t kSliceDepth = 64;
 /// The most columns of B that are multiplied at once.
 constexpr int64_t kPanelColumns = 64;
 
+struct Hf32Rounding {
+  isa::Hf32 mode;
+  int mantissaBits;
+};
+
 /// Widens `rows` consecutive 32-byte blocks, into rows that are kSliceDepth floats apart.
-void widenBlocks(isa::DType type, isa::Hf32 hf32, float *dst, const std::byte *src, int64_t rows);
+void widenBlocks(isa::DType type, Hf32Rounding hf32, float *dst, const std::byte *src,
+                 int64_t rows);
 
 /// c = a @ b, or c += a @ b, by fused multiply-add in ascending k.
 struct PanelProduct {

@@ -40,6 +40,21 @@ template <class Visitor> void decode(const isa::Command &command, Visitor visit)
     return visit(OperandLoad{command.as<op::CopyL1ToL0A>(), Memory::l0a});
   case Opcode::CopyL1ToL0B:
     return visit(OperandLoad{command.as<op::CopyL1ToL0A>(), Memory::l0b});
+  case Opcode::LoadL0A:
+    return visit(FractalRun{command.as<op::LoadL0A>(), Memory::l0a});
+  case Opcode::LoadL0B:
+    return visit(FractalRun{command.as<op::LoadL0A>(), Memory::l0b});
+  case Opcode::LoadL0ATransposed:
+  case Opcode::LoadL0BTransposed: {
+    auto load = command.as<op::LoadL0ATransposed>();
+    return visit(FractalRun{command.as<op::LoadL0A>(),
+                            command.opcode == Opcode::LoadL0ATransposed ? Memory::l0a : Memory::l0b,
+                            isa::bytesOf(load.type), load.halfStride});
+  }
+  case Opcode::LoadL0AMatrix:
+    return visit(MatrixLoad{command.as<op::LoadL0AMatrix>(), Memory::l0a});
+  case Opcode::LoadL0BMatrix:
+    return visit(MatrixLoad{command.as<op::LoadL0AMatrix>(), Memory::l0b});
   case Opcode::CopyL1ToL0AMx:
     return visit(ScaleLoad{command.as<op::CopyL1ToL0AMx>(), Memory::l0a_mx});
   case Opcode::CopyL1ToL0BMx:
@@ -53,7 +68,8 @@ template <class Visitor> void decode(const isa::Command &command, Visitor visit)
     return visit(Fixpipe{command.as<op::CopyL0CToL1>(), Memory::ub, isa::Atomic::none,
                          command.as<op::CopyL0CToUb>().target});
   case Opcode::Mmad:
-    return visit(Mmad{command.as<op::MmadMx>(), false, command.as<op::Mmad>().hf32});
+    return visit(Mmad{command.as<op::MmadMx>(), false, command.as<op::Mmad>().hf32,
+                      command.as<op::Mmad>().aLayout});
   case Opcode::MmadMx:
     return visit(Mmad{command.as<op::MmadMx>(), true});
   default:

@@ -1,6 +1,7 @@
 #include "data/decode.h"
 #include "sim/execute.h"
 #include "sim/footprint.h"
+#include "ub/ub_instruction.h"
 
 #include <algorithm>
 
@@ -15,6 +16,8 @@ constexpr int64_t kMaxPrintedElements = int64_t{1} << 40;
 } // namespace
 
 Footprint footprintOf(const isa::Command &command) {
+  if (isa::isUbToUb(command.opcode))
+    return ubFootprint(command);
   FootprintBuilder out(command.opcode);
   if (command.opcode == Opcode::Load) {
     auto load = command.as<op::Load>();
@@ -33,6 +36,8 @@ Footprint footprintOf(const isa::Command &command) {
 }
 
 void execute(const isa::Command &command, const CoreMemory &memory) {
+  if (isa::isUbToUb(command.opcode))
+    return executeUb(command, memory);
   decode(command, [&](const auto &instruction) { run(instruction, memory); });
 }
 

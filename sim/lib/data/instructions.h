@@ -38,9 +38,23 @@ struct OperandLoad : isa::op::CopyL1ToL0A {
   isa::Memory to;
 };
 
+/// The same on the 910B: fractals or squares that lie evenly apart.
+struct FractalRun : isa::op::LoadL0A {
+  isa::Memory to;
+  /// The size of an element if the squares are transposed, else zero.
+  int64_t transposedBytes = 0;
+  int64_t halfStride = 0;
+};
+
+/// The same on the 910B: a whole matrix of 32-bit elements, transposed.
+struct MatrixLoad : isa::op::LoadL0AMatrix {
+  isa::Memory to;
+};
+
 struct Mmad : isa::op::MmadMx {
   bool scaled;
   isa::Hf32 hf32 = isa::Hf32::off;
+  isa::LeftLayout aLayout = isa::LeftLayout::zN;
 };
 
 struct Fixpipe : isa::op::CopyL0CToL1 {
@@ -66,6 +80,8 @@ void describe(const isa::op::FillL1 &fill, FootprintBuilder &out);
 void describe(const ScaleLoad &load, FootprintBuilder &out);
 void describe(const FractalCopy &copy, FootprintBuilder &out);
 void describe(const OperandLoad &load, FootprintBuilder &out);
+void describe(const FractalRun &load, FootprintBuilder &out);
+void describe(const MatrixLoad &load, FootprintBuilder &out);
 void describe(const Mmad &mmad, FootprintBuilder &out);
 void describe(const Fixpipe &fixpipe, FootprintBuilder &out);
 
@@ -74,6 +90,8 @@ void run(const isa::op::FillL1 &fill, const CoreMemory &memory);
 void run(const ScaleLoad &load, const CoreMemory &memory);
 void run(const FractalCopy &copy, const CoreMemory &memory);
 void run(const OperandLoad &load, const CoreMemory &memory);
+void run(const FractalRun &load, const CoreMemory &memory);
+void run(const MatrixLoad &load, const CoreMemory &memory);
 void run(const Mmad &mmad, const CoreMemory &memory);
 void run(const Fixpipe &fixpipe, const CoreMemory &memory);
 

@@ -1,5 +1,6 @@
 #include "data/mmad_layout.h"
 #include "data/transpose.h"
+#include "isa/chips.h"
 #include "isa/number.h"
 #include "isa/type_rules.h"
 #include "support/arithmetic.h"
@@ -23,8 +24,20 @@ constexpr int64_t kMaxExtent = 4095;
 constexpr int64_t kBandRows = 256;
 
 void describeOperand(const Mmad &mmad, const Operand &operand, FootprintBuilder &out) {
-  out.addGroups({{operand.memory, operand.start}, AccessKind::Read}, operand.rows,
-                bytesOf(operand.type, mmad.k), kBlockBytes, operand.blockStride());
+  int64_t rowBytes = bytesOf(operand.type, mmad.k);
+  // Whole bands that are whole along k are one box.
+  int64_t whole = rowBytes % kBlockBytes == 0 ? operand.rows / operand.bandRows : 0;
+  if (operand.bandStride == 0)
+    whole = 0;
+  out.read({operand.memory,
+            operand.start,
+            rowBytes * operand.bandRows,
+            {{{whole, operand.bandStride}}}});
+  int64_t done = whole * operand.bandRows;
+  operand.forEachBand(done, operand.rows - done, [&](int64_t first, int64_t rows) {
+    out.addGroups({{operand.memory, operand.rowStart(first)}, AccessKind::Read}, rows, rowBytes,
+                  kBlockBytes, operand.blockStride());
+  });
   if (mmad.scaled)
     out.addGroups({{operand.scaleMemory, scaleAddress(operand.start)}, AccessKind::Read},
                   ceilDiv(mmad.k, kSliceDepth), operand.rows * kScalesPerRow, kBlockBytes,
@@ -76,13 +89,17 @@ public:
 private:
   void widen(const Operand &operand, Range rows, Range slice, float *dst) {
     int64_t perBlock = elementsPerBlock(operand.type);
-    const std::byte *src = memory.at(operand.memory, operand.start) + rows.first * kBlockBytes +
-                           slice.first / perBlock * operand.blockStride();
-    for (int64_t done = 0; done < slice.count; done += perBlock, src += operand.blockStride()) {
-      int64_t bytes = bytesOf(operand.type, slice.count - done);
-      widenBlocks(operand.type, mmad.hf32, dst + done,
-                  bytes < kBlockBytes ? padded(src, rows.count, bytes) : src, rows.count);
-    }
+    isa::Arch arch = mmad.aLayout == isa::LeftLayout::zN ? isa::Arch::dav3510 : isa::Arch::dav2201;
+    Hf32Rounding hf32{mmad.hf32, isa::hf32MantissaBits(arch)};
+    operand.forEachBand(rows.first, rows.count, [&](int64_t first, int64_t count) {
+      const std::byte *src = memory.at(operand.memory, operand.rowStart(first)) +
+                             slice.first / perBlock * operand.blockStride();
+      for (int64_t done = 0; done < slice.count; done += perBlock, src += operand.blockStride()) {
+        int64_t bytes = bytesOf(operand.type, slice.count - done);
+        widenBlocks(operand.type, hf32, dst + (first - rows.first) * kSliceDepth + done,
+                    bytes < kBlockBytes ? padded(src, count, bytes) : src, count);
+      }
+    });
     if (mmad.scaled)
       applyScales(operand, rows, slice, dst);
   }

@@ -13,6 +13,7 @@ Mark Origins::markOf(const Origin &origin) {
 }
 
 void CoreShadow::startBlock() {
+  sureBits.clear();
   for (ShadowMemory *memory : onChip)
     if (memory != nullptr)
       memory->forget();

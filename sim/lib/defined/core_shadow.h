@@ -6,6 +6,8 @@
 #include "sim/core_memory.h"
 #include "sim/footprint.h"
 
+#include <optional>
+
 namespace tlasim::sim {
 
 /// A read that met undefined bytes.
@@ -50,6 +52,10 @@ struct CoreShadow {
   std::array<ShadowMemory *, isa::kMemoryCount> onChip{};
   std::array<ShadowMemory *, 2> clusterUb{};
   Escapes escapes;
+  /// By byte of the 910B's UB, once one is needed: the bits that are sure in spite of its mark.
+  std::vector<uint8_t> sureBits;
+  /// The argument, if there is one. Its block's part has marks, in the place of global memory.
+  std::optional<int64_t> pipeBuffer;
 
   ShadowMemory &of(isa::Memory memory, int subBlock = 0) const {
     ShadowMemory *own = onChip[static_cast<size_t>(memory)];

@@ -91,7 +91,8 @@ void reportEscape(const Escape &escape, const Origin *origin, const isa::Kernel 
 
 } // namespace
 
-Definedness::Definedness(const models::Chip &chip, const AllocationEnds &ends, int clusters)
+Definedness::Definedness(const isa::Kernel &kernel, const models::Chip &chip,
+                         const AllocationEnds &ends, int clusters)
     : origins(clusters), scalarEscapes(static_cast<size_t>(clusters) * kCoresPerCluster) {
   constexpr auto l1 = static_cast<size_t>(Memory::l1), ub = static_cast<size_t>(Memory::ub);
   auto add = [&](size_t memory) {
@@ -102,9 +103,15 @@ Definedness::Definedness(const models::Chip &chip, const AllocationEnds &ends, i
     for (size_t memory = l1; memory < isa::kMemoryCount; ++memory)
       cube.onChip[memory] = memory != ub ? add(memory) : nullptr;
     cube.clusterUb = {add(ub), add(ub)};
+    if (!kernel.arguments.empty() && kernel.arguments.back().bytesPerBlock != 0) {
+      cube.pipeBuffer = std::ssize(kernel.arguments) - 1;
+      cube.onChip.front() = &memories.emplace_back(kernel.arguments.back().bytesPerBlock);
+    }
     shadows.push_back(cube);
     for (ShadowMemory *own : cube.clusterUb) {
       CoreShadow &vector = shadows.emplace_back(CoreShadow{ends, itsOrigins});
+      vector.pipeBuffer = cube.pipeBuffer;
+      vector.onChip.front() = cube.onChip.front();
       vector.onChip[l1] = cube.onChip[l1];
       vector.onChip[ub] = own;
     }

@@ -11,7 +11,8 @@ namespace tlasim::sim {
 /// The marks of all on-chip memories of a launch, and the findings that come of them.
 class Definedness {
 public:
-  Definedness(const models::Chip &chip, const AllocationEnds &ends, int clusters);
+  Definedness(const isa::Kernel &kernel, const models::Chip &chip, const AllocationEnds &ends,
+              int clusters);
 
   CoreShadow &of(CoreId core) { return shadows[core.number()]; }
   /// Those of a core's scalar unit, which runs beside the cluster's data work.

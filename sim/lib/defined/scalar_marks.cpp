@@ -1,4 +1,5 @@
 #include "defined/escapes.h"
+#include "isa/chips.h"
 #include "sim/marks.h"
 
 namespace tlasim::sim {
@@ -10,6 +11,8 @@ bool isPlainValue(const isa::OpcodeInfo &info, size_t operand) {
   if (info.unit == isa::Unit::LANES)
     return info.opcode != Opcode::PTail;
   std::string_view name = info.operand(operand).name;
+  if (isa::isUbToUb(info.opcode) && name == "b")
+    return !isa::hasSecondSource(info.opcode);
   return info.opcode == Opcode::Print || name == "value" || name == "pattern";
 }
 

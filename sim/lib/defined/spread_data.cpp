@@ -3,6 +3,7 @@
 #include "data/decode.h"
 #include "data/mmad_layout.h"
 #include "defined/core_shadow.h"
+#include "ub/ub_instruction.h"
 
 #include <bitset>
 #include <utility>
@@ -28,6 +29,12 @@ Mark *planeFor(std::vector<Mark> &plane, const Box &box) {
   return plane.data();
 }
 
+void fillInPipeBuffer(const CoreShadow &shadow, Address address, int64_t bytes, Mark mark) {
+  ShadowMemory &marks = shadow.of(Memory::gm);
+  int64_t offset = address.offset() % marks.capacity;
+  marks.fill(offset, std::min(bytes, marks.capacity - offset), mark);
+}
+
 class Spreader {
 public:
   Spreader(isa::Opcode opcode, isa::LocationId location, const Footprint &footprint,
@@ -40,8 +47,10 @@ public:
   void operator()(const OperandLoad &load) {
     move(load, load.transpose != 0 && bitsOf(load.type) == 4);
   }
-  /// These two read nothing on chip.
-  void operator()(const FractalCopy &) { shadow.fillWrites(footprint); }
+  void operator()(const FractalRun &load) { move(load); }
+  void operator()(const MatrixLoad &load) { move(load); }
+  void operator()(const FractalCopy &copy) { move(copy); }
+  /// It reads nothing.
   void operator()(const isa::op::FillL1 &) { shadow.fillWrites(footprint); }
 
   /// An element of the result is as defined as its row of A and its column of B.
@@ -97,7 +106,9 @@ private:
       }
     });
     CoreMemory planes;
-    planes.onChip[static_cast<size_t>(from.memory)] = as_writable_bytes(std::span(sourcePlane));
+    std::array sources{as_writable_bytes(std::span(sourcePlane))};
+    planes.tensors = sources;
+    planes.onChip[static_cast<size_t>(from.memory)] = sources.front();
     planes.onChip[static_cast<size_t>(to.memory)] = as_writable_bytes(std::span(targetPlane));
     run(instruction, planes);
     forEachRun(to, [&](Address start) {
@@ -105,6 +116,13 @@ private:
         replaceUndefined(after + start.offset(), to.bytes, greatest);
       shadow.of(to.memory).write(start.offset(), to.bytes, after + start.offset());
     });
+  }
+
+  void leave(Address address, int64_t bytes, Mark mark) {
+    if (address.owner() != shadow.pipeBuffer)
+      spoilt.add(address, bytes, mark);
+    else if (mark != kDefined)
+      fillInPipeBuffer(shadow, address, bytes, mark);
   }
 
   void leaveChip(const RowCopy &copy) {
@@ -116,7 +134,7 @@ private:
         continue;
       shadow.read(source, copy.bytes, marks.data());
       for (int64_t i = 0; i < copy.bytes; ++i)
-        spoilt.add(copy.dst + (row * copy.dstStride + i), 1, marks[i]);
+        leave(copy.dst + (row * copy.dstStride + i), 1, marks[i]);
     }
     shadow.escapes.add(opcode, location, spoilt);
   }
@@ -125,9 +143,9 @@ private:
   Depths zerosOf(const Mmad &mmad, const Operand &operand) const {
     Depths zeros;
     for (int64_t k = 0; operand.type == isa::DType::i8 && k < mmad.k; ++k) {
-      Address first = operand.start + (k / kBlockBytes * operand.blockStride() + k % kBlockBytes);
+      int64_t along = k / kBlockBytes * operand.blockStride() + k % kBlockBytes;
       for (int64_t row = 0; row < operand.rows; ++row) {
-        Address element = first + row * kBlockBytes;
+        Address element = operand.rowStart(row) + along;
         if (!shadow.isDefined(at(operand.memory, element), 1))
           continue;
         zeros[k] = *memory.at(operand.memory, element) == std::byte{0};
@@ -142,22 +160,24 @@ private:
                                 const Depths &cancelled) const {
     std::vector<Mark> marks(operand.rows), column(operand.rows * kBlockBytes);
     int64_t rowBytes = bytesOf(operand.type, mmad.k);
-    for (int64_t done = 0; done < rowBytes; done += kBlockBytes) {
-      Reading blocks =
-          at(operand.memory, operand.start + done / kBlockBytes * operand.blockStride());
-      if (shadow.isDefined(blocks, std::ssize(column)))
-        continue;
-      shadow.read(blocks, std::ssize(column), column.data());
-      std::array<Mark, kBlockBytes> counts{};
-      for (int64_t i = 0; i < std::min(kBlockBytes, rowBytes - done); ++i)
-        counts[i] = operand.type == isa::DType::i8 && cancelled[done + i] ? 0 : 0xFF;
-      for (int64_t row = 0; row < operand.rows; ++row) {
-        Mark mark = marks[row];
-        for (int64_t i = 0; i < kBlockBytes; ++i)
-          mark = std::max<Mark>(mark, column[row * kBlockBytes + i] & counts[i]);
-        marks[row] = mark;
+    operand.forEachBand(0, operand.rows, [&](int64_t first, int64_t rows) {
+      for (int64_t done = 0; done < rowBytes; done += kBlockBytes) {
+        Reading blocks = at(operand.memory,
+                            operand.rowStart(first) + done / kBlockBytes * operand.blockStride());
+        if (shadow.isDefined(blocks, rows * kBlockBytes))
+          continue;
+        shadow.read(blocks, rows * kBlockBytes, column.data());
+        std::array<Mark, kBlockBytes> counts{};
+        for (int64_t i = 0; i < std::min(kBlockBytes, rowBytes - done); ++i)
+          counts[i] = operand.type == isa::DType::i8 && cancelled[done + i] ? 0 : 0xFF;
+        for (int64_t row = 0; row < rows; ++row) {
+          Mark mark = marks[first + row];
+          for (int64_t i = 0; i < kBlockBytes; ++i)
+            mark = std::max<Mark>(mark, column[row * kBlockBytes + i] & counts[i]);
+          marks[first + row] = mark;
+        }
       }
-    }
+    });
     for (int64_t row = 0; mmad.scaled && row < operand.rows; ++row)
       for (int64_t span = 0; span * kScaleSpan < mmad.k; ++span) {
         Address scale = scaleAddress(operand.start) + scaleOffset(mmad, row, span);
@@ -203,7 +223,7 @@ private:
              placeOf(i + run) == placeOf(i) + run * size)
         ++run;
       if (fixpipe.memory == Memory::gm)
-        spoilt.add(placeOf(i), run * size, mark);
+        leave(placeOf(i), run * size, mark);
       else if (mark != kDefined)
         shadow.of(fixpipe.memory, share.subBlock).fill(placeOf(i).offset(), run * size, mark);
     }
@@ -229,8 +249,25 @@ private:
 
 void spread(const isa::Command &command, isa::LocationId location, Mark value,
             const CoreMemory &memory) {
+  if (isa::isUbToUb(command.opcode))
+    return spreadUb(command, location, value, memory);
   const CoreShadow &shadow = *memory.shadow;
   Footprint footprint = footprintOf(command);
+  for (const Access &access : footprint) {
+    const Box &box = access.box;
+    if (box.memory != Memory::gm || box.start.owner() != shadow.pipeBuffer)
+      continue;
+    if (access.kind != AccessKind::Read) {
+      fillInPipeBuffer(shadow, box.start, box.extent(), kDefined);
+      continue;
+    }
+    int64_t offset = box.start.offset() % shadow.of(Memory::gm).capacity;
+    if (&access != &footprint.front() || shadow.of(Memory::gm).isDefined(offset, box.extent()))
+      continue;
+    isa::Command fromMarks = command;
+    fromMarks.operands[1] = Address::of(0, offset).bits();
+    return decode(fromMarks, Spreader(command.opcode, location, footprintOf(fromMarks), memory));
+  }
   if (!shadow.readsOnlyDefined(footprint))
     return decode(command, Spreader(command.opcode, location, footprint, memory));
   shadow.fillWrites(footprint, value);

@@ -51,7 +51,8 @@ void Recorder::started(CoreId core, const Operation &operation, const Timing &ti
   if (operation.pipe == isa::Pipe::M && !footprint.empty()) {
     auto mmad = operation.command.as<op::Mmad>();
     event.macs = saturate(mmad.m * mmad.k * mmad.n);
-  } else if (operation.pipe != isa::Pipe::S && timing.call == nullptr && !footprint.empty()) {
+  } else if (operation.pipe != isa::Pipe::S && operation.pipe != isa::Pipe::V &&
+             !footprint.empty()) {
     event.bytes = saturate(models::costOf(run.chip, operation.command).bytes);
   }
   if (timing.call != nullptr)

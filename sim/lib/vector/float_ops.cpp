@@ -71,6 +71,19 @@ HWY_INLINE Floats logarithm(Floats x) {
   return hn::IfThenElse(hn::Lt(x, floats(kInfinity)), result, x);
 }
 
+/// The same two with subnormal results and inputs.
+HWY_INLINE Floats gradualExponential(Floats x) {
+  auto isTiny = hn::Lt(x, floats(-0x1.5D589Ep6F));
+  Floats power = exponential(hn::IfThenElse(isTiny, hn::Mul(x, floats(0.5F)), x));
+  return hn::Mul(power, hn::IfThenElse(isTiny, power, floats(1)));
+}
+
+HWY_INLINE Floats gradualLogarithm(Floats x) {
+  auto isTiny = hn::Lt(x, floats(0x1p-126F));
+  Floats scaled = logarithm(hn::Mul(x, hn::IfThenElse(isTiny, floats(0x1p24F), floats(1))));
+  return hn::Sub(scaled, hn::IfThenElseZero(isTiny, floats(24 * kLn2High + 24 * kLn2Low)));
+}
+
 /// `tie` settles equal values, which may be zeros of either sign.
 HWY_INLINE Floats choose(Floats a, Floats b, Floats chosen, Floats tie) {
   auto ordered = hn::And(hn::Eq(a, a), hn::Eq(b, b));
@@ -146,6 +159,10 @@ template <class Format> Handler floatOp(isa::Opcode opcode) {
     TLASIM_FLOAT_OP(VExp, Flush, exponential(a));
     TLASIM_FLOAT_OP(VLog, Flush, logarithm(a));
     TLASIM_FLOAT_OP(VSqrt, Flush, hn::Sqrt(a));
+    TLASIM_FLOAT_OP(UbDiv, Keep, hn::Div(a, b));
+    TLASIM_FLOAT_OP(UbExp, Keep, gradualExponential(a));
+    TLASIM_FLOAT_OP(UbLog, Keep, gradualLogarithm(a));
+    TLASIM_FLOAT_OP(UbSqrt, Keep, hn::Sqrt(a));
   case isa::Opcode::VReduceAdd:
     return sum<Format>;
   default:

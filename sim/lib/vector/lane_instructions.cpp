@@ -1,5 +1,6 @@
 #include "vector/lane_instructions.h"
 
+#include "isa/mask_pattern.h"
 #include "isa/number.h"
 
 #include <functional>
@@ -45,17 +46,8 @@ Spread arithmeticSpread(Opcode opcode, int width, uint8_t ones = 0xFF) {
 }
 
 LaneMask patternMask(isa::MaskPattern pattern, int width) {
-  using enum isa::MaskPattern;
-  auto past = [=](isa::MaskPattern base) {
-    return static_cast<int>(pattern) - static_cast<int>(base);
-  };
-  if (pattern == M3 || pattern == M4)
-    return LaneMask::every(3 + past(M3), width);
-  if (pattern == H || pattern == Q)
-    return LaneMask::first(isa::kVectorBytes / width / (2 << past(H)), width);
-  if (pattern == ALL)
-    return LaneMask::all(width);
-  return LaneMask::first(pattern <= VL4 ? past(ALLF) : 4 << past(VL4), width);
+  auto [count, period] = isa::lanesOfPattern(pattern, isa::kVectorBytes / width);
+  return period == 1 ? LaneMask::first(count, width) : LaneMask::every(period, width);
 }
 
 /// The numbers of the lanes, as values of `type`.

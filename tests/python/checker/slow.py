@@ -43,6 +43,11 @@ def unit_flag(step):
     return offsets[9], {first + i for first in columns for i in range(-(-m // 16) * 2)}
 
 
+def orders_itself(step):
+    """Whether it follows the earlier work of its pipe. The 910B's vector instructions do not."""
+    return step.pipe in ("S", "V") and not step.name.startswith("ub_")
+
+
 class Order:
     """`before[i]` holds the effects that are over when instruction i starts."""
 
@@ -149,7 +154,7 @@ def races(steps, aliases=None):
                     if old.block // seats != step.block // seats:
                         ordered = not is_global
                     else:
-                        ordered = before[i] >> bit & 1 or (same_pipe and step.pipe in "SV")
+                        ordered = before[i] >> bit & 1 or (same_pipe and orders_itself(step))
                     if not ordered:
                         found.add(frozenset((old.line, step.line)))
             is_early = access.kind == "read" and (

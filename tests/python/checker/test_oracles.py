@@ -38,10 +38,14 @@ def test_random_streams_have_the_same_races_for_both_checkers_and_under_delays(t
     assert sum(counts) > 500
 
 
-@pytest.mark.parametrize("name", EXAMPLES)
-def test_each_deletion_from_an_example_is_reported_or_harmless(name, tmp_path):
-    problem = importlib.import_module(name).prepare(**EXAMPLES[name])
-    with tlasim.options(capture=tmp_path / "runs"):
+@pytest.mark.parametrize(
+    ("name", "chip"),
+    [(name, "Ascend950PR_9589") for name in EXAMPLES]
+    + [(name, "Ascend910B2") for name in ("add", "matmul", "softmax", "matmul_epilogue")],
+)
+def test_each_deletion_from_an_example_is_reported_or_harmless(name, chip, tmp_path):
+    with tlasim.options(chip=chip, capture=tmp_path / "runs"):
+        problem = importlib.import_module(name).prepare(**EXAMPLES[name])
         assert problem.run().findings == []
     (capture,) = (tmp_path / "runs").iterdir()
     counts = deletion.campaign(capture, tmp_path)
