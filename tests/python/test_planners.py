@@ -58,9 +58,12 @@ def test_what_overflows_under_reuse_fits_under_packed():
     assert sharing_pairs(run_schedule((1, 1, 3), "abAcBC", "packed")) == 1
 
 
-def test_packed_finds_a_placement_without_a_byte_to_spare():
-    eighths = (3, 2, 1, 2, 3, 1, 2, 4)
-    run_schedule([n / 2 for n in eighths], "abcdAeBDfgCEhFGH", "packed")
+@pytest.mark.parametrize(
+    ("eighths", "order"),
+    [((2, 4, 2, 3, 2), "eabBcAdEDC"), ((3, 4, 3, 2, 1, 4, 2), "cCaebBgAfFdEGD")],
+)
+def test_packed_fills_ub_exactly_where_no_order_of_first_fit_does(eighths, order):
+    run_schedule([n / 2 for n in eighths], order, "packed")
 
 
 def test_nothing_fits_what_is_live_at_once():

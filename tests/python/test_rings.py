@@ -100,6 +100,38 @@ def test_two_tiles_can_be_held_and_used_in_either_order(planner):
     np.testing.assert_array_equal(c, a.astype(np.float32) @ a.astype(np.float32))
 
 
+@tla.kernel(auto_sync="v0")
+def corners(
+    a, out, n: tla.Constexpr[int], split: tla.Constexpr[object], dtype: tla.Constexpr[type]
+):
+    """Pushes a @ a under the unit flag, and pops it on the scalar unit."""
+    ring = tla.cross_core_slot((SIDE, SIDE), dtype, split=split)
+    with tla.cube():
+        for _ in tla.range(TILES):
+            square = copy_to(buffer(SPACE.l1), part(a, 0, 0, n, n))
+            operands = copy_to(buffer(SPACE.l0a), square), copy_to(buffer(SPACE.l0b), square)
+            total = tla.make_tensor_like(buffer(SPACE.l0c, tla.Float32), square)
+            tla.mmad(total, *operands, init_c=True, unit_flag=3)
+            ring.push(total, tla.params.CopyL0C2DstParams(unit_flag=3))
+    with tla.vector():
+        for i in tla.range(TILES):
+            out[i * 2 + tla.arch.sub_block_idx(), 0] = ring.pop((n, n))[0, 0].to(tla.Float32)
+
+
+@pytest.mark.parametrize(
+    ("n", "split", "dtype", "second"),
+    [(47, "rows", tla.Float32, (24, 0)), (40, None, tla.Float16, (0, 0))],
+)
+def test_the_unit_flag_a_conversion_and_scalar_reads(n, split, dtype, second):
+    a = np.random.default_rng(0).integers(-4, 4, (SIDE, SIDE)).astype(np.float16)
+    out = np.zeros((2 * TILES, 16), np.float32)
+    assert corners(tensor(a), tensor(out), n, split, dtype)().findings == []
+    square = a[:n, :n].astype(np.float32) @ a[:n, :n].astype(np.float32)
+    assert out[:, 0].tolist() == [square[0, 0], square[second]] * TILES
+    with pytest.raises(tla.TlaCoreAPIError, match="reads pairs of fractals"):
+        tla.compile(corners, tensor(a), tensor(out), n, "columns", tla.Float32)
+
+
 @pytest.mark.parametrize("causal", [False, True])
 def test_attention_with_rings_is_as_fast_as_with_flags(causal):
     assert "cross_core_set_flag" not in inspect.getsource(ring_attention)

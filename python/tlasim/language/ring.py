@@ -26,6 +26,10 @@ def _tile(tensor: Tensor, start: Sequence[Any], extent: Sequence[Any]) -> Tensor
     return get_tile(tensor, make_coord(*start), make_shape(*extent))
 
 
+def _ends_in_odd_fractal(columns: Any) -> bool:
+    return type(columns) is int and -(-columns // _FRACTAL_ROWS) % 2 == 1
+
+
 class CrossCoreSlot:
     """What `cross_core_slot` gives. One kind of core pushes, and the other pops as often."""
 
@@ -136,6 +140,11 @@ class CrossCoreSlot:
             refuse(
                 f"{call}: fixpipe cannot split a tile and convert it from {tile.dtype} to "
                 f"{slot.dtype}; give the ring the tile's type, or split=None"
+            )
+        elif self._split == "columns" and params.unit_flag and _ends_in_odd_fractal(extent[1]):
+            refuse(
+                f"{call}: a split by columns reads pairs of fractals, so under the unit flag it "
+                f"would wait for ever past {extent[1]} columns; split by rows, or use flags"
             )
         else:
             copy(target, tile, dataclasses.replace(params, l0c2ub_mode=_SPLITS[self._split]))
