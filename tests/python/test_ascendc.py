@@ -132,3 +132,57 @@ def test_what_the_api_lacks_is_refused_with_its_line():
     )
     assert (done.returncode, done.stdout) == (2, "")
     assert ":3: the Ascend 950's Ascend C has no call for `vadd v0, i64" in done.stderr
+
+
+def lane_work(t):
+    """Instructions that leave a result in v2, for every form that the API has for this type."""
+    bits = 16 if t == "bf16" else int(t[1:])
+    binary = ["vadd", "vsub", "vmul", "vmin", "vmax", "vxor", "vselect"]
+    unary, scalar = ["vneg", "vabs", "vnot", "vbroadcast", "vsqueeze"], ["vadds", "vmuls", "vmins"]
+    binary += ["vdiv"] * (bits > 8) + ["vshl", "vshr"] * (t not in FLOATS)
+    unary += ["vexp", "vlog", "vsqrt"] * (t in FLOATS)
+    unary += ["vreduce_add", "vreduce_max"] * (bits > 8 and t != "bf16")
+    yield from (f"{op} v2, {t}, v0, v1, p0" for op in binary)
+    yield from (f"{op} v2, {t}, v0, p0" for op in unary)
+    yield from (f"{op} v2, {t}, v0, 0x4041, p0" for op in scalar)
+    yield f"vcmp p1, {t}, ne, v0, v1, p0\nvselect v2, {t}, v0, v1, p1"
+    yield f"vcmps p1, {t}, lt, v0, 3, p0\nvselect v2, {t}, v0, v1, p1"
+    yield f"vinterleave v2, v3, {t}, v0, v1"
+    dists = ["unaligned", "broadcast", "unpack", "block"]
+    dists += ["upsample"] * (bits < 32) + ["element_to_block"] * (bits > 8)
+    yield from (f"vload v2, {t}, {dist}, 32" for dist in dists)
+    if t != "bf16":
+        yield f"varange v2, {t}, 0, 1"
+    if bits > 8:
+        yield f"varange v3, i32, 5, 1\nvgather v2, {t}, 0, v3, p0"
+    for mask in (f"ptail p1, {t}, 13", f"pset p1, {t}, M4"):
+        before = "vstore u8, norm, 512, v1\nvstore u8, norm, 768, v1"
+        yield f"{mask}\n{before}\nvstore {t}, unaligned, 516, v0, p1\nvload v2, u8, norm, 512"
+
+
+def test_every_lane_type_gives_the_same_bits():
+    types = ["i8", "u8", "i16", "u16", "i32", "u32", *FLOATS]
+    work = [f"pset p0, {t}, M3\n{step}" for t in types for step in lane_work(t)]
+    steps = "".join(f"{s}\nvstore u8, norm, {1024 + 256 * i}, v2\n" for i, s in enumerate(work))
+    tla_sim_support.build(
+        f""".kernel lanes
+        .argument x type=u8 origin=[512]
+        .argument y type=u8 origin=[{256 * len(work)}]
+        .function work kind=simd
+        vload v0, u8, norm, 0
+        vload v1, u8, norm, 256
+        {steps}
+        .function main kind=vector
+        arg r0, x, value
+        arg r1, y, value
+        copy_gm2ub 0, r0, 1, 512, 0, 0, u8
+        pipe_barrier ALL
+        call_simd work
+        pipe_barrier ALL
+        copy_ub2gm r1, 1024, 1, {256 * len(work)}, 0, 0, u8"""
+    )
+    np.save("x.npy", np.random.default_rng(0).integers(0, 256, 512, np.uint8))
+    flags = ["kernel.bin", "--arg", "x=x.npy", "--no-check"]
+    wanted, got = (tla_sim_support.outputs(*flags, *more)["y"] for more in ([], ["--ascendc"]))
+    differs = (wanted != got).reshape(len(work), 256).any(axis=1)
+    assert [step for step, wrong in zip(work, differs, strict=True) if wrong] == []
