@@ -129,6 +129,8 @@ HostCompiler::HostCompiler(isa::Arch arch, isa::FunctionKind core,
                   "-fPIC", "-w", "-fpermissive", "-Wno-narrowing", "-fno-strict-aliasing",
                   "-fwrapv", "-ffp-contract=off", "-fvisibility=hidden", "-fstack-clash-protection",
                   "-fdiagnostics-color=never", "-pipe"});
+  if (!forTileLibrary) // lines for a crash, in a form that an older addr2line reads from clang too
+    command.insert(command.end(), {"-gdwarf-4", "-g1"});
   fs::path headers = hostHeaders();
   preprocessorFlags = {core == isa::FunctionKind::cube ? "-D__DAV_CUBE__" : "-D__DAV_VEC__", "-I",
                        headers};
@@ -181,7 +183,7 @@ fs::path HostCompiler::link(const std::string &text) const {
   fs::path input = folder.path() / "kernel.ii";
   writeFile(input, text);
   replaceFile(library, [&](const fs::path &temporary) {
-    run({"-shared", forTileLibrary ? "-pthread" : "-g1", "-Wl,-z,defs", input, "-o", temporary});
+    run({"-shared", "-pthread", "-Wl,-z,defs", input, "-o", temporary});
   });
   return library;
 }
