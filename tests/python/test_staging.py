@@ -258,6 +258,22 @@ def test_arguments_flatten_and_constexpr_ones_are_omitted_at_launch():
     assert out.tolist() == [2.5, 5.0, 8.5]
 
 
+def test_allocations_that_share_a_line_keep_their_names():
+    def buffer():
+        return tla.allocate(64, tla.Float32, tla.AddressSpace.ub, 32)
+
+    @tla.kernel
+    def kernel(x):
+        left = buffer()
+        right = buffer()  # fmt: skip
+        with tla.vector():
+            for pointer in left, right:
+                tla.copy(tla.make_tensor_like(pointer, x, tla.arch.RowMajor), x)
+
+    staged = launch(kernel, np.zeros(64, np.float32)).artifact.tlair_mlir
+    assert staged.index('"left"') < staged.index('"right"')
+
+
 def test_registers_are_carried_and_allocations_named():
     @tla.kernel
     def kernel(x, rounds):

@@ -43,7 +43,7 @@ class _FileIndex:
 
     def __init__(self, text: str) -> None:
         self.functions: dict[tuple[str, int], tuple[int, int]] = {}
-        self.targets: dict[int, ast.expr] = {}
+        self.targets: dict[int, list[ast.expr]] = {}
         try:
             body = ast.parse(text).body
         except (SyntaxError, ValueError):
@@ -55,7 +55,7 @@ class _FileIndex:
             elif isinstance(node, ast.Assign | ast.AnnAssign):
                 target = node.targets[0] if isinstance(node, ast.Assign) else node.target
                 for line in range(node.lineno, (node.end_lineno or node.lineno) + 1):
-                    self.targets[line] = target
+                    self.targets.setdefault(line, []).append(target)
 
 
 _index = functools.lru_cache(maxsize=32)(_FileIndex)
@@ -74,9 +74,8 @@ def parse_function(code: CodeType, lines: list[str]) -> ast.FunctionDef | None:
 
 
 def assigned_names(frames: Iterable[Frame]) -> list[str]:
-    """The targets of the innermost assignment among these lines."""
+    """The targets of the assignments on the innermost of these lines that has any."""
     for file, line, _ in frames:
-        target = _index(text_of_file(file)).targets.get(line)
-        if target is not None:
-            return _target_names(target)
+        if targets := _index(text_of_file(file)).targets.get(line):
+            return [name for target in targets for name in _target_names(target)]
     return []

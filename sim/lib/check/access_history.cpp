@@ -47,6 +47,44 @@ void judge(const AccessRecord &old, const AccessRecord &access,
                       onlyUnitFlagParts(old, access, context));
 }
 
+/// Adds what remains of `old` without the bytes of `cut`, as up to four records. False, with none
+/// added, if their rows do not line up or they share no byte.
+bool addRemainder(const AccessRecord &old, const HostRuns &cut, std::vector<AccessRecord> &pieces) {
+  const HostRuns &whole = old.runs;
+  if (whole.stride != cut.stride || old.bytesPerIteration != 0)
+    return false;
+  int64_t stride = whole.stride, row = 0, column = cut.begin - whole.begin;
+  auto rowsOf = [&](const HostRuns &runs) {
+    return stride == 0 ? 1 : (runs.end - runs.begin - runs.bytes) / stride + 1;
+  };
+  if (stride != 0) {
+    // The row in which the cut starts left of the end of the old columns, and as far right as can
+    // be.
+    int64_t distance = column - whole.bytes + stride;
+    row = distance / stride - (distance % stride < 0 ? 1 : 0);
+    column -= row * stride;
+  }
+  int64_t top = std::max<int64_t>(row, 0), bottom = std::min(row + rowsOf(cut), rowsOf(whole));
+  int64_t left = std::max<int64_t>(column, 0), right = std::min(column + cut.bytes, whole.bytes);
+  if (top >= bottom || left >= right)
+    return false;
+  auto keep = [&](int64_t firstRow, int64_t endRow, int64_t firstByte, int64_t endByte) {
+    if (firstRow == endRow || firstByte == endByte)
+      return;
+    AccessRecord &piece = pieces.emplace_back(old);
+    piece.runs.begin = whole.begin + firstRow * stride + firstByte;
+    piece.runs.end = whole.begin + (endRow - 1) * stride + endByte;
+    piece.runs.bytes = endByte - firstByte;
+    piece.runs.stride = endRow - firstRow > 1 ? stride : 0;
+    piece.start = old.start + (piece.runs.begin - whole.begin);
+  };
+  keep(0, top, 0, whole.bytes);
+  keep(top, bottom, 0, left);
+  keep(top, bottom, right, whole.bytes);
+  keep(bottom, rowsOf(whole), 0, whole.bytes);
+  return true;
+}
+
 } // namespace
 
 bool precedes(const AccessRecord &earlier, const AccessRecord &later, const Ordering &order,
@@ -86,6 +124,7 @@ void AccessHistory::add(const AccessRecord &access, uint32_t scalarSince, const 
   AccessRecord kept = joinPrevious(access, scalarSince);
   bool isKept = false;
   int met = 0;
+  std::vector<AccessRecord> remainders;
   auto meet = [&](AccessRecord &old) {
     if (canConflict(old, access))
       judge(old, access, context);
@@ -97,14 +136,17 @@ void AccessHistory::add(const AccessRecord &access, uint32_t scalarSince, const 
       return false;
     }
     if (old.runs != kept.runs || std::exchange(isKept, true))
-      return kept.runs.covers(old.runs);
+      return kept.runs.covers(old.runs) || addRemainder(old, kept.runs, remainders);
     old = kept;
     return false;
   };
   writes.scan(access.runs, meet);
   reads.scan(access.runs, meet);
+  RecordStore &own = access.writes() ? writes : reads;
+  for (const AccessRecord &remainder : remainders)
+    own.add(remainder);
   if (!isKept)
-    (access.writes() ? writes : reads).add(kept);
+    own.add(kept);
 }
 
 } // namespace tlasim::sim

@@ -1,16 +1,15 @@
 #pragma once
 
-#include "check/access_record.h"
 #include "check/happens_before.h"
 #include "check/race_log.h"
-#include "chip/run_index.h"
+#include "check/record_store.h"
 
 namespace tlasim::sim {
 
 /// The accesses to one memory that a later one could still race with.
 ///
-/// An access replaces those of its own line and core that it covers. Whatever races with them
-/// races with it too, so the same pairs of lines are found under any timing.
+/// An access replaces those of its own line and core, as far as it covers them. Whatever races with
+/// those bytes races with it too, so the same pairs of lines are found under any timing.
 class AccessHistory {
 public:
   struct Context {
@@ -36,7 +35,7 @@ private:
   /// Takes out the record that the access continues, if any, and gives both as one.
   AccessRecord joinPrevious(const AccessRecord &access, uint32_t scalarSince);
 
-  RunIndex<AccessRecord> reads, writes;
+  RecordStore reads, writes;
 };
 
 /// Whether the earlier access has surely finished when the later one, which has just started, does.

@@ -108,7 +108,9 @@ void checkAllocationBounds(const Access &access, const Operation &operation,
   if (owner->location != isa::kNoLocation)
     finding->locations.push_back(
         log.locate(owner->location, fmt::format("allocates '{}'", owner->name)));
-  if (!startsBefore)
+  if (startsBefore)
+    finding->fix = "check the offset or index, which is negative";
+  else
     finding->fix =
         fmt::format("allocate at least {} bytes for '{}', or {}", finding->endByte, owner->name,
                     operation.pipe == isa::Pipe::V && !reads ? "mask the store"

@@ -73,6 +73,8 @@ public:
 
   void report(bool hasEnded) override {
     races.report();
+    if (run.definedness)
+      forgetEscapesOfRaces();
     if (!hasEnded)
       return;
     flags.finish();
@@ -80,6 +82,22 @@ public:
   }
 
 private:
+  /// Whether a read overtakes the write that it races with is a matter of timing, so it says
+  /// nothing of what the kernel never writes.
+  void forgetEscapesOfRaces() {
+    for (int cluster = 0; cluster < run.placement.clusters; ++cluster)
+      for (int slot = 0; slot < kCoresPerCluster; ++slot) {
+        CoreId core{cluster, slot};
+        CoreShadow &shadow = run.definedness->of(core);
+        for (Escapes *escapes : {&shadow.escapes, &run.definedness->scalarEscapesOf(core)})
+          std::erase_if(escapes->list, [&](const Escape &escape) {
+            const Origin *origin = shadow.origins.find(escape.mark);
+            return origin != nullptr && !origin->isPastEnd &&
+                   races.hasRacingRead(origin->location, origin->memory, origin->buffer);
+          });
+      }
+  }
+
   void add(const Box &row, const Access &access, const Operation &operation) {
     CoreId core = operation.occasion.core;
     bool isGlobal = row.memory == Memory::gm;

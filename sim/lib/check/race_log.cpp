@@ -1,6 +1,8 @@
 #include "check/race_log.h"
 
+#include "check/flag_places.h"
 #include "check/wording.h"
+#include "sim/allocation_ends.h"
 
 #include <fmt/core.h>
 
@@ -15,13 +17,18 @@ namespace {
 
 /// On one core, program order tells. Between cores, those of a block loop in step, and within an
 /// iteration data is written before it is read.
-bool isMeantFirst(const AccessRecord &a, const AccessRecord &b) {
+bool isMeantFirst(const AccessRecord &a, const AccessRecord &b, const isa::Kernel &kernel) {
   const Occasion &one = a.occasion, &other = b.occasion;
   if (one.core == other.core && one.block == other.block)
     return one.sequence < other.sequence;
   for (int i = 0; one.block == other.block && i < std::min(one.depth, other.depth); ++i)
     if (one.iterations[i] != other.iterations[i])
       return one.iterations[i] < other.iterations[i];
+  // The numbers of locations need not follow the source.
+  if (a.kind == b.kind && a.instruction != b.instruction)
+    if (auto [itsLine, otherLine] = linesOf(kernel, a.instruction, b.instruction);
+        itsLine != otherLine)
+      return itsLine < otherLine;
   auto rank = [](const AccessRecord &access) {
     return std::tuple(!access.writes(), access.kind, access.instruction, access.occasion.block,
                       access.occasion.core.number());
@@ -88,6 +95,9 @@ bool RaceLog::isSilenced(const AccessRecord &access) {
 
 void RaceLog::add(const AccessRecord &old, const AccessRecord &access, HostRun shared,
                   bool behindUnitFlag) {
+  if (const AccessRecord &read = old.writes() ? access : old; !read.writes())
+    racingReads.emplace(read.site, read.memory,
+                        AllocationEnds{kernel.allocations}.ownerOf(read.memory, read.start));
   if (isSilenced(old) || isSilenced(access))
     return;
   Key key = keyOf(old, access, behindUnitFlag);
@@ -98,7 +108,7 @@ void RaceLog::add(const AccessRecord &old, const AccessRecord &access, HostRun s
     ++race.count;
   }
 
-  const AccessRecord &first = isMeantFirst(old, access) ? old : access;
+  const AccessRecord &first = isMeantFirst(old, access, kernel) ? old : access;
   const AccessRecord &second = &first == &old ? access : old;
   std::optional<Instance> &kept = race.ways[first.instruction == key.lower ? 0 : 1];
   if (!kept ||
@@ -186,18 +196,14 @@ std::string RaceLog::fixOf(const Instance &race, Reach reach) const {
   std::string from = pipeInPython(a.pipe), to = pipeInPython(b.pipe);
   if (reach == Reach::Core && a.pipe == b.pipe)
     return fmt::format("add tla.pipe_barrier({}) {}", from, placeBetween(lines));
-  if (reach == Reach::Core) {
-    bool crossesIterations = a.depth > 0 && b.depth > 0 && lines.first >= lines.second;
+  FlagPlaces places = placeFlag(kernel, {race.first.instruction, a}, {race.second.instruction, b});
+  if (reach == Reach::Core)
     return fmt::format(
-        "add a flag from {} to {}, tla.flag(name, {}, {}): set it after line {}, and wait for it "
-        "before line {}{}",
-        nameOf(a.pipe), nameOf(b.pipe), from, to, lines.first, lines.second,
-        crossesIterations ? "; set it once before the loop too, and wait once after" : "");
-  }
+        "add a flag from {} to {}, tla.flag(name, {}, {}): set it {}, and wait for it {}{}",
+        nameOf(a.pipe), nameOf(b.pipe), from, to, places.set, places.wait, places.priming);
   std::string signal = fmt::format(
-      "tla.cross_core_set_flag(flag, {}) after line {}, and tla.cross_core_wait_flag(flag, {}) "
-      "before line {}",
-      from, lines.first, to, lines.second);
+      "tla.cross_core_set_flag(flag, {}) {}, and tla.cross_core_wait_flag(flag, {}) {}{}", from,
+      places.set, to, places.wait, places.priming);
   std::string pipes = fmt::format("from {} to {}", nameOf(a.pipe), nameOf(b.pipe));
   bool isOneKind = a.core.isCube() == b.core.isCube();
   if (reach == Reach::Block && !isOneKind)

@@ -4,6 +4,8 @@
 #include "check/finding_log.h"
 #include "chip/write_watch.h"
 
+#include <set>
+
 namespace tlasim::sim {
 
 /// Gathers the races between instructions, one for each pair of lines. They become findings only
@@ -23,6 +25,11 @@ public:
   std::vector<WriteWatch> takeWatches();
 
   void report() const;
+  /// Whether a read of this line races with a write to the buffer, even if that is silenced.
+  bool hasRacingRead(isa::LocationId site, isa::Memory memory,
+                     const isa::Allocation *buffer) const {
+    return racingReads.contains({site, memory, buffer});
+  }
 
 private:
   /// `first` is the one that the kernel seems to mean to come first.
@@ -56,6 +63,7 @@ private:
   FindingLog &findings;
   std::map<Key, Race> races;
   std::map<isa::LocationId, bool> silencedLines;
+  std::set<std::tuple<isa::LocationId, isa::Memory, const isa::Allocation *>> racingReads;
   std::vector<WriteWatch> watches;
   /// Of the running instruction.
   std::vector<Key> counted;

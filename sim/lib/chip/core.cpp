@@ -52,6 +52,8 @@ void Core::report(const Fault &fault, isa::LocationId location, const Occasion &
     finding->buffer = address->buffer;
     finding->firstByte = address->firstByte;
     finding->endByte = address->endByte;
+  } else if (fault.kind == traces::FindingKind::misaligned) {
+    finding->fix = "round the tile's offset and the pitch of its rows up to that multiple";
   }
   finding->locations.push_back(run.findings.locate(line, "", occasion));
   if (occasion.pipe == isa::Pipe::V && line != location)

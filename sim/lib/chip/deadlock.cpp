@@ -231,7 +231,7 @@ private:
     traces::FindingLocation &here = finding.locations.emplace_back(run.findings.locate(
         wait.operation().location, "waits here for " + subjectOf(wait), wait.operation().occasion));
     if (onCores > 1)
-      here.note += fmt::format(", and on {} more cores", onCores - 1);
+      here.note += fmt::format(", and on {} more core{}", onCores - 1, onCores > 2 ? "s" : "");
     if (signal == nullptr)
       return;
     bool meets = wait.command().opcode == Opcode::CrossWait && settersOf(wait).size() > 1;

@@ -311,3 +311,48 @@ def test_scalar_accesses_of_a_simd_function_follow_queued_copies():
     arguments = [tla_sim_support.tensor(x), tla_sim_support.tensor(y)]
     assert _native.launch(_native.Kernel.assemble(text), arguments, block_num=6).findings == []
     assert y[64] == 9
+
+
+@pytest.mark.parametrize(
+    "reader", [STORE, "load r6, i32, ub, r3 ; b\nstore i32, gm, r1, r6"], ids=["copy", "scalar"]
+)
+def test_a_read_that_overtakes_its_write_is_a_race_and_nothing_else(reader):
+    slow = "copy_gm2ub r4, r0, 1, 960, type=i32\npipe_barrier MTE2"
+    reader += "" if "; b" in reader else " ; b"
+    assert drawn(VECTOR, slow, LOAD + " ; a", reader) == ["error race b a"]
+    assert drawn(VECTOR, slow, LOAD + " ; tlasim: ignore[race]", reader) == []
+    assert [found["kind"] for found in report([VECTOR, slow, reader])] == ["uninitialized"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_what_later_windows_leave_of_an_earlier_one_still_races(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(40):
+        rows, width, pitch = int(rng.integers(1, 5)), int(rng.integers(1, 9)), 12
+        first, second = map(int, rng.integers(0, 30, 2))
+        window = (np.arange(rows)[:, None] * pitch + np.arange(width)).ravel()
+        written = {*(first + window), *(second + window)}
+        probe = int(rng.integers(0, 70))
+        lines = [
+            VECTOR,
+            "copy_gm2ub r4, r0, 1, 960, type=i32",
+            ALL,
+            "for r6, 0, 2, 1",
+            f"mul r7, i64, r6, {4 * (second - first)}\nadd r7, i64, r7, {4 * first}",
+            "add r7, i64, r1, r7",
+            "pipe_barrier MTE3",
+            f"copy_ub2gm r7, r4, {rows}, {4 * width}, 32, {4 * pitch}, type=i32 ; a",
+            "end",
+            f"add r7, i64, r1, {4 * probe}",
+            "copy_gm2ub r3, r7, 1, 4, type=i32 ; b",
+        ]
+        found = report(lines)
+        assert summary(found) == ["error race b a"] * (probe in written)
+        assert all(f"bytes {4 * probe} to {4 * probe + 3} " in f["message"] for f in found)
+
+
+def test_every_bad_address_has_a_fix():
+    before = "add r4, i64, r4, -4\nstore i32, ub, r4, 1"
+    for fault in before, "copy_gm2ub r4, r0, 2, 32, 32, 36, type=i32":
+        (found,) = report([VECTOR, fault])
+        assert "offset" in found["fix"]
