@@ -163,7 +163,7 @@ void Interpreter::runControl(const DecodedFunction::Step &step) {
     ++startedLoops;
     ActiveLoop loop{position - 1, 0, operand(1), operand(2), operand(3)};
     if (loop.step == 0)
-      fail("the loop's step is zero");
+      fail("the loop's step is zero, or a bound does not fit its Int32 index");
     if (withinRange(loop.index, loop.stop, loop.step)) {
       activeLoops.push_back(loop);
       frame[step.slots[0]] = loop.index;

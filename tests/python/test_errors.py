@@ -37,6 +37,12 @@ def run_time_break(out, n):
             break  # here
 
 
+@case(REFUSED, "has no value yet when Python formats it")
+def f_string_of_a_scalar(out, n):
+    with tla.vector():
+        tla.print(f"n={n}")  # here
+
+
 @case(REFUSED, "`continue` is not allowed in the run-time loop")
 def run_time_continue(out, n):
     while n > 0:
@@ -308,7 +314,7 @@ def index_of_two_loops(out, n):
     for i in tla.range(n):  # here
         out[i] = 1
     for i in tla.range(n):
-        out[i] += 1
+        out[i] = 2
 
 
 @case(UNPORTABLE, "a second use of the name `first`")

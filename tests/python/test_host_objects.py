@@ -56,3 +56,55 @@ def test_a_device_is_chosen_until_it_is_finalized():
 )
 def test_errors_of_the_vendors_tools_are_execution_errors(error):
     assert issubclass(error, tla.TlaExecutionError)
+
+
+@tla.kernel
+def regions(x, cube: tla.Constexpr, vector: tla.Constexpr):
+    if cube:
+        with tla.cube():
+            x[0] = 1
+    if vector:
+        with tla.vector():
+            x[64] = 1
+
+
+@pytest.mark.parametrize(("used", "mode"), [((1, 0), "aic"), ((0, 1), "aiv"), ((1, 1), "mix")])
+def test_the_mode_names_the_cores(used, mode):
+    x = tensor(np.zeros(128, np.int32))
+    compiled = tla.compile(regions, x, *used, cache=False)
+    assert compiled.artifact.kernel_mode == mode
+    assert (compiled.get_kernel_ub_size(), compiled.max_ub_bytes) == (0, 0)
+    with pytest.warns(tla.TlaPortabilityWarning, match="`ub=`"):
+        compiled(x, ub=32)
+
+
+@tla.kernel
+def static_and_dynamic_ub(x, simt: tla.Constexpr):
+    with tla.vector():
+        for pointer in (
+            tla.allocate(24, tla.Int32, tla.AddressSpace.ub, 32),
+            tla.arch.get_dyn_ub(tla.Int32, 256),
+        ):
+            tla.make_tensor_like(pointer, x, tla.arch.RowMajor)[0] = 1
+        if simt:
+            with tla.vec.func(mode="simt", thread_block_dim=1):
+                x[0] = 1
+
+
+@pytest.mark.parametrize(
+    ("simt", "options", "usable_kib"),
+    [
+        (False, "", 248),
+        (False, "--cce-disable-asc-reserved-ubuf", 250),
+        (False, "--cce-disable-vf-stack-reserved-ubuf", 254),
+        (True, "", 224),
+    ],
+)
+def test_a_launch_takes_ub_up_to_the_reserves(simt, options, usable_kib):
+    x = tensor(np.zeros(8, np.int32))
+    compiled = tla.compile(static_and_dynamic_ub, x, simt, options=options, cache=False)
+    assert compiled.get_kernel_ub_size() == 96
+    assert compiled.max_ub_bytes == usable_kib * 1024 - 256
+    assert not compiled(x, ub=compiled.max_ub_bytes).findings
+    with pytest.raises(tla.TlaExecutionError, match="max_ub_bytes"):
+        compiled(x, ub=compiled.max_ub_bytes + 1)

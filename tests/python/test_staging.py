@@ -188,6 +188,7 @@ def test_globals_and_closures_are_read_at_each_compilation(monkeypatch):
     assert outputs(kernel, 1) == [52]
 
 
+@pytest.mark.filterwarnings("ignore:.*calls itself")
 def test_helpers_may_be_nested_wrapped_recursive_or_methods():
     def doubled(function):
         @functools.wraps(function)

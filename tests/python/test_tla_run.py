@@ -172,3 +172,17 @@ def test_torch_npu_says_when_torch_is_missing():
     status, _, errors = run(script)
     assert status == 1
     assert "ModuleNotFoundError: torch_npu needs torch" in errors
+
+
+def test_the_vendors_submodules_hold_the_same_objects(tmp_path):
+    script = """
+        import catlass.tla as tla
+        from catlass.address_space import AddressSpace
+        from catlass.core_api import make_shape
+        from catlass.dsl import kernel
+        from catlass.tla.typing import Tensor
+        from catlass.types import dtype_size_bits
+        names = AddressSpace, make_shape, kernel, Tensor, tla.core.copy
+        print([name is getattr(tla, name.__name__) for name in names], dtype_size_bits("f4e2m1"))
+    """
+    assert output_of(write(tmp_path / "names.py", script)).strip() == f"{[True] * 5} 4"

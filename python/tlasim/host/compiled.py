@@ -23,6 +23,7 @@ from ..staging.trace import Generation, warn_at_user
 from . import board, kept_l2, listeners, timeline
 from .arguments import Arguments, LaunchArgument
 from .compile_options import LAUNCH_KEYWORDS, is_compile_keyword, warn_of_ignored
+from .resources import Resources
 from .result import TlaExecutionResult, write_prints
 
 
@@ -64,12 +65,14 @@ class CompiledKernel:
         compiled: compiler.Compiled,
         arguments: Arguments,
         generation: Generation,
+        flags: Sequence[str],
     ) -> None:
         self._builder = builder
         self._compiled = compiled
         self._kernel = compiled.kernel
         self._arguments = arguments
         self._generation = generation
+        self._flags = flags
 
     @property
     def entrypoint(self) -> str:
@@ -111,6 +114,29 @@ class CompiledKernel:
     def artifacts(self) -> Artifacts:
         """`MLIR`, `LLVM`, `BINARY` and `cache_dir`, as release 2.1 names them."""
         return Artifacts(self)
+
+    @property
+    def artifact(self) -> CompiledKernel:
+        """This object, which the older generation keeps apart from its executor."""
+        return self
+
+    @functools.cached_property
+    def _resources(self) -> Resources:
+        return Resources(self._kernel, self._flags)
+
+    @property
+    def kernel_mode(self) -> str:
+        """Which cores run it: "aic" for cube cores, "aiv" for vector cores, "mix" for both."""
+        return self._resources.mode
+
+    def get_kernel_ub_size(self) -> int:
+        """The bytes of UB up to the end of its last allocation, without `arch.get_dyn_ub`'s."""
+        return self._resources.static_ub_bytes
+
+    @property
+    def max_ub_bytes(self) -> int:
+        """The largest `ub=` that a launch may give; 0 without `arch.get_dyn_ub`."""
+        return self._resources.most_dynamic_ub_bytes(settings.current().chip_for(self._kernel.arch))
 
     @entry_point
     def save(self, path: str | os.PathLike[str], block_num: int | None = None) -> None:
@@ -190,6 +216,14 @@ class CompiledKernel:
                 'tlasim.options(device="hardware")'
             )
 
+    def _check_dynamic_ub(self, size: int) -> None:
+        if self._resources.dynamic_ub_address is None:
+            warn_at_user("release 2.1 refuses `ub=` for a kernel without tla.arch.get_dyn_ub")
+        elif size > self.max_ub_bytes:
+            raise TlaUnsupportedAbiError(
+                f"`ub={size}` does not fit: its `max_ub_bytes` is {self.max_ub_bytes}"
+            )
+
     def _run(
         self, arguments: list[LaunchArgument], keywords: Mapping[str, Any], place: board.Place
     ) -> _native.Result:
@@ -197,6 +231,8 @@ class CompiledKernel:
         blocks = self._block_count(keywords, _native.blocks_of_grid(self._kernel, arguments) or 1)
         ub_bytes = _count("ub", keywords.get("ub"), 0)
         self._check_target(arguments, options)
+        if ub_bytes:
+            self._check_dynamic_ub(ub_bytes)
         if options.device == "hardware":
             run = board.launch(self._kernel, arguments, blocks, ub_bytes, options, place)
             timeline.record(self.entrypoint, blocks, "-", run)

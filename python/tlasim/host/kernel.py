@@ -20,7 +20,7 @@ from ..settings import targeting
 from ..staging import source
 from ..staging.diagnostics import explain, located
 from ..staging.function import StagedFunction
-from ..staging.trace import Generation, Trace, active_trace, refuse
+from ..staging.trace import Generation, Trace, active_trace, not_in_2_1, refuse
 from .arguments import Arguments
 from .compile_options import CompileOptions, compile_options, is_compile_keyword, warn_of_ignored
 from .compiled import CompiledKernel, launch_values
@@ -87,7 +87,7 @@ class TlaJitFunction:
                 check_builds(compiled.kernel)
         except (compiler.CompileError, InputError) as error:
             raise TlaKernelCompileError(explain(error, self._place)) from error
-        kernel = CompiledKernel(trace.builder, compiled, arguments, self._generation)
+        kernel = CompiledKernel(trace.builder, compiled, arguments, self._generation, options.flags)
         write_dumps(kernel, options.print_ir)
         return kernel
 
@@ -222,7 +222,16 @@ def jit(fn: _F | None = None) -> _F:
 
     @functools.wraps(fn)
     def helper(*args: Any, **kwargs: Any) -> Any:
-        return (fn if active_trace() is None else staged.twin())(*args, **kwargs)
+        trace = active_trace()
+        if trace is None:
+            return fn(*args, **kwargs)
+        if staged in trace.helpers:
+            not_in_2_1("a @tla.jit helper that calls itself")
+        trace.helpers.append(staged)
+        try:
+            return staged.twin()(*args, **kwargs)
+        finally:
+            trace.helpers.pop()
 
     return cast("_F", helper)
 

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import builtins
+import functools
+import operator
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..errors import DSLOptimizationWarning
-from ..staging.trace import current_trace, refuse, warn_at_user
+from ..staging.trace import current_trace, emit, refuse, warn_at_user
 from .handle import Handle, refuse_argument
 from .layouts import Index
-from .operands import index, static_int
-from .scalars import Numeric
+from .operands import known_int, signed_index, static_int
+from .scalars import Bool, Int32, Int64, Integer, Numeric, UInt32, UInt64
 
 if TYPE_CHECKING:
     from .._native.compiler import Operand
 
 _LONG_UNROLL = 64
+_ENDLESS_UNROLL = 100_000
+_INDICES = builtins.range(-(1 << 31), 1 << 31)
 
 
 class Block:
@@ -142,14 +146,39 @@ def _bounds(call: str, start: Any, end: Any, step: Any) -> dict[str, Any]:
     return {"start": start, "end": end, "step": 1 if step is None else step}
 
 
+def _fits_index(bound: Integer) -> Bool:
+    fits: Bool = (
+        Int64(Int32(bound)) == bound if bound.signed else bound <= type(bound)(_INDICES[-1])
+    )
+    return fits
+
+
+def _narrowed(bounds: Sequence[Any], wide: Sequence[Integer]) -> list[Operand]:
+    """As Int32. If one does not fit, the loop has no round and a step of zero, which is a fault."""
+    fits = functools.reduce(operator.and_, map(_fits_index, wide))._value
+    return [emit("where", [fits, Int32(bound)._value, 0])[0] for bound in bounds]
+
+
 def range(start: Index, end: Index | None = None, step: Index | None = None) -> Range:
-    """A run-time loop with the bounds of Python's `range`. Its index is an Int32."""
+    """A run-time loop with the bounds of Python's `range`. Its index is an Int32.
+
+    The bounds may be of any integer type, but their values must fit an Int32.
+    """
     call = "tla.range"
     current_trace(call)
-    operands = [index(call, name, bound) for name, bound in _bounds(call, start, end, step).items()]
-    if isinstance(operands[2], int) and operands[2] == 0:
+    bounds = _bounds(call, start, end, step)
+    operands = {name: signed_index(call, name, bound) for name, bound in bounds.items()}
+    for name, operand in operands.items():
+        if isinstance(operand, int) and operand not in _INDICES:
+            refuse_argument(call, name, "in the range of the loop's Int32 index", operand)
+    if known_int(bounds["step"]) == 0:
         refuse(f"{call}: `step` cannot be zero")
-    return Range(*operands)
+    wide = [
+        bound
+        for bound in bounds.values()
+        if isinstance(bound, Int64 | UInt32 | UInt64) and bound._known is None
+    ]
+    return Range(*(_narrowed(list(bounds.values()), wide) if wide else operands.values()))
 
 
 def range_constexpr(start: int, end: int | None = None, step: int | None = None) -> builtins.range:
@@ -163,6 +192,16 @@ def range_constexpr(start: int, end: int | None = None, step: int | None = None)
         message = f"{call} unrolls {len(rounds)} iterations; tla.range would keep the kernel small"
         warn_at_user(message, DSLOptimizationWarning)
     return rounds
+
+
+def count_unrolled_round(rounds: Iterator[int]) -> None:
+    """Sees each round of a `while const_expr(...)`, whose length is not known beforehand."""
+    done = next(rounds)
+    if done == _LONG_UNROLL:
+        message = f"this `while` unrolls {done} iterations or more; tla.range would keep it small"
+        warn_at_user(message, DSLOptimizationWarning)
+    if done == _ENDLESS_UNROLL:
+        refuse(f"this `while` has unrolled {done} iterations, and its condition still holds")
 
 
 def const_expr(value: object) -> bool:

@@ -28,18 +28,28 @@ def _is_scalar(value: object) -> bool:
     return isinstance(value, Numeric) or python_number(value) is not None
 
 
+def _check_portable_scalars(name: str, kind: type[Numeric], values: list[Any]) -> None:
+    call = "tla." + name
+    if current_trace(call).threads is None or name not in _SIMT_IN_2_1:
+        not_in_2_1(f"{call} on scalars" + (" outside a SIMT function" * (name in _SIMT_IN_2_1)))
+    elif (name == "abs" and kind.is_integer) or (name in ("min", "max") and not kind.signed):
+        not_in_2_1(f"{call} on scalars of {kind.__name__}")
+    elif any(type(as_numeric(value)) is not kind for value in values):
+        not_in_2_1(f"a literal of another type in {call}; write tla.{kind.__name__}(...)")
+
+
 def _on_scalars(name: str, values: list[Any], mask: object, *leading: Handle) -> Any:
     call = "tla." + name
     if mask is not None:
         refuse(f"{call}: `mask` works on registers, not on scalars")
-    if current_trace(call).threads is None or name not in _SIMT_IN_2_1:
-        not_in_2_1(f"{call} on scalars" + (" outside a SIMT function" * (name in _SIMT_IN_2_1)))
     typed = next((value for value in values if isinstance(value, Numeric)), as_numeric(values[0]))
     operands = [
         value._value if isinstance(value, Numeric) else scalar_as(call, "rhs", value, typed.dtype)
         for value in values
     ]
-    return wrap(emit(name, [*(handle._value for handle in leading), *operands])[0])
+    (result,) = emit(name, [*(handle._value for handle in leading), *operands])
+    _check_portable_scalars(name, type(typed), values)
+    return wrap(result)
 
 
 def _binary(name: str, lhs: object, rhs: object, mask: object) -> Any:
@@ -52,9 +62,9 @@ def _unary(name: str, value: object, mask: object) -> Any:
     if _is_scalar(value):
         return _on_scalars(name, [value], mask)
     call = "tla." + name
-    return wrap(
-        emit(name, [operand(call, "operand", value, VectorSSA), *mask_operand(call, mask)])[0]
-    )
+    (result,) = emit(name, [operand(call, "operand", value, VectorSSA), *mask_operand(call, mask)])
+    check_portable_type(call, result.type.dtype)
+    return wrap(result)
 
 
 def _bitwise(name: str, mask: object, **registers: object) -> Any:
@@ -63,7 +73,10 @@ def _bitwise(name: str, mask: object, **registers: object) -> Any:
         if not isinstance(value, VectorSSA | MaskSSA):
             refuse_argument(call, parameter, "a register or a mask", value)
         operands.append(value._value)
-    return wrap(emit(name, [*operands, *mask_operand(call, mask)])[0])
+    (result,) = emit(name, [*operands, *mask_operand(call, mask)])
+    if result.type.kind == "vector":
+        check_portable_type(call, result.type.dtype)
+    return wrap(result)
 
 
 def _shift(name: str, source: object, shift: object, mask: object) -> VectorSSA:

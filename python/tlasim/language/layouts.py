@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 from ..staging.trace import not_in_2_1, refuse
 from .enums import LayoutTag
 from .handle import expect, refuse_argument
-from .operands import index, known_int
+from .operands import known_int, signed_index
 from .scalars import Integer, Numeric, element_type
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def _checked(call: str, name: str, components: Iterable[Any]) -> list[Any]:
         if isinstance(component, tuple):
             result.append(tuple(_checked(call, name, component)))
         else:
-            number = index(call, name, component)
+            number = signed_index(call, name, component)
             result.append(number if isinstance(number, int) else component)
     return result
 
@@ -81,7 +81,11 @@ def _checked(call: str, name: str, components: Iterable[Any]) -> list[Any]:
 def _make(kind: type[_T], components: Sequence[Any]) -> _T:
     if not components:
         refuse(f"{kind._maker}: expects at least one number")
-    return kind(_checked(kind._maker, "components", components))
+    numbers = kind(_checked(kind._maker, "components", components))
+    least = 0 if kind is Coord else 1
+    if any(isinstance(number, int) and number < least for number in flatten(numbers)):
+        not_in_2_1(f"a number below {least} in {kind._maker}")
+    return numbers
 
 
 def make_shape(*components: IndexTree) -> Shape:
@@ -119,6 +123,8 @@ def tag_argument(call: str, tag: object, name: str = "layoutTag") -> LayoutTag:
     if tag is None:
         return LayoutTag.RowMajor
     if isinstance(tag, str) and tag in LayoutTag.__members__:
+        if not isinstance(tag, LayoutTag):
+            not_in_2_1(f"a string as `{name}` of {call}; write tla.arch.{tag}")
         return LayoutTag(tag)
     return expect(call, name, tag, LayoutTag, "a layout tag such as tla.arch.RowMajor")
 

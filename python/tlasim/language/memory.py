@@ -134,6 +134,8 @@ def make_tensor(ptr: Pointer, layout: Layout, coord: Coord | None = None) -> Ten
     )
     if len(flatten(start)) != len(origin):
         refuse(f"{call}: `coord` must be {len(origin)} numbers, not {tuple(start)}")
+    if len(origin) > 2:
+        not_in_2_1(f"more than two axes in {call}")
     if layout.packed_for is not None:
         operands = [pointer, *operands_of(origin, start)]
         (result,) = emit("make_layout_with_tag", operands, tag=tag, dtype=layout.packed_for.dtype)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numbers
 from typing import TYPE_CHECKING, Any
 
+from ..staging.trace import not_in_2_1
 from .handle import refuse_argument
 from .scalars import TYPES, Bool, Integer, Numeric, python_number, scalar_binary
 
@@ -49,6 +50,14 @@ def index(call: str, name: str, value: object) -> Operand:
     if known_int(value) is None:
         refuse_argument(call, name, "an integer", value)
     return static_int(call, name, value)
+
+
+def signed_index(call: str, name: str, value: object) -> Operand:
+    """An integer argument that release 2.1 takes only with a sign."""
+    operand = index(call, name, value)
+    if isinstance(value, Integer) and not value.signed:
+        not_in_2_1(f"a {type(value).__name__} in {call}; convert it with .to(tla.Int32)")
+    return operand
 
 
 def minimum(a: Any, b: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from ..staging.trace import emit, not_in_2_1, refuse
@@ -12,6 +13,9 @@ from .tensor import Tensor
 
 _CALL = "tla.print"
 _TYPES_IN_2_1 = ("f16", "f32", "i8", "i16", "i32", "u8", "u16", "u32")
+_FIELDS_IN_2_1 = 8
+# What an f-string makes of a run-time scalar.
+_FORMATTED_SCALAR = re.compile(r"(Bool|(Int|Float)\d+)\(\?\)")
 
 
 def _check_portable(element: type[Numeric]) -> None:
@@ -37,7 +41,14 @@ def print(*args: object) -> None:
         refuse(f"{_CALL}: expects a scalar, a tensor or a format")
     first, *rest = args
     if isinstance(first, str):
+        if _FORMATTED_SCALAR.search(first):
+            refuse(
+                f"{_CALL}: a scalar has no value yet when Python formats it; write "
+                'tla.print("x={}", x)'
+            )
         emit("print", [_scalar(value)._value for value in rest], format=first)
+        if not first.isascii() or len(rest) > _FIELDS_IN_2_1:
+            not_in_2_1(f"a format that is not ASCII, or has more than {_FIELDS_IN_2_1} fields")
     elif isinstance(first, Tensor):
         if len(rest) > 1:
             refuse(f"{_CALL}: a tensor takes one more argument, its length, not {len(rest)}")

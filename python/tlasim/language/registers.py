@@ -8,7 +8,7 @@ from ..staging.trace import emit, not_in_2_1, refuse
 from .enums import MaskPattern, ReductionOp
 from .handle import Handle, expect, operand, refuse_argument
 from .layouts import Index
-from .operands import index, scalar_as
+from .operands import scalar_as, signed_index
 from .params import CastParams, RegSlot, RoundMode, SatMode
 from .scalars import TYPES, Float32, Int32, Number, Numeric, element_type, python_number
 
@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 _SIGNED = ("i8", "i16", "i32", "i64")
 # The element types that release 2.1 takes, for the operations where the chip takes more.
-_TYPES_IN_2_1 = {
+_TYPES_IN_2_1: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("tla.exp", "tla.log", "tla.sqrt"), ("f16", "f32")),
+    **dict.fromkeys(("tla.abs", "tla.neg", "tla.bitwise_not"), (*_SIGNED[:3], "f16", "f32")),
+    **dict.fromkeys(("tla.interleave", "tla.deinterleave"), (*_SIGNED, "f16", "bf16", "f32")),
     "VectorSSA.to": (*_SIGNED, "f16", "bf16", "f32"),
     "VectorSSA.reduce": ("f16", "f32", "i16", "i32", "u16", "u32"),
     "tla.full": (*_SIGNED, "f16", "bf16", "f32"),
@@ -207,7 +210,7 @@ def create_mask(
 def update_mask(true_shape: Index, dtype: type[Numeric] = Float32) -> tuple[MaskSSA, Int32]:
     """The mask of the first `true_shape` lanes, and how many elements remain after it."""
     call = "tla.update_mask"
-    count = index(call, "true_shape", true_shape)
+    count = signed_index(call, "true_shape", true_shape)
     mask, rest = emit("update_mask", [count], dtype=element_type(call, dtype).dtype)
     return MaskSSA._of(mask), Int32._of(rest)
 
@@ -223,6 +226,7 @@ def _pair(name: str, src0: Any, src1: Any) -> tuple[VectorSSA, VectorSSA]:
     call = "tla." + name
     operands = [operand(call, "src0", src0, VectorSSA), operand(call, "src1", src1, VectorSSA)]
     first, second = emit(name, operands)
+    check_portable_type(call, first.type.dtype)
     return VectorSSA._of(first), VectorSSA._of(second)
 
 

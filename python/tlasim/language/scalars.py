@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from .. import _native
-from ..staging.trace import active_trace, current_trace, emit, refuse
+from ..staging.trace import active_trace, current_trace, emit, not_in_2_1, refuse
 from .handle import Handle, describe, refuse_argument
 
 if TYPE_CHECKING:
@@ -351,6 +351,8 @@ def element_type(call: str, dtype: object, name: str = "dtype") -> type[Numeric]
     if isinstance(dtype, type) and issubclass(dtype, Numeric) and dtype.dtype:
         return dtype
     if isinstance(dtype, str) and dtype in TYPES:
+        if call != "tla.make_layout_with_tag":
+            not_in_2_1(f"a string as `{name}` of {call}; a tensor's type is its `element_type`")
         return TYPES[dtype]
     refuse_argument(call, name, "an element type such as tla.Float32", dtype)
 

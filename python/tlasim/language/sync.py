@@ -124,6 +124,8 @@ def pipe_barrier(pipe: Pipe) -> None:
     emit("pipe_barrier", pipe=_pipe("tla.pipe_barrier", "pipe", pipe))
     if not current_trace().region_depth:
         not_in_2_1("tla.pipe_barrier outside tla.cube() and tla.vector()")
+    elif pipe is Pipe.VECTOR:
+        not_in_2_1("tla.pipe_barrier on the vector pipe")
 
 
 def local_mem_bar(src: MemType, dst: MemType) -> None:

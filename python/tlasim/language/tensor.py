@@ -9,7 +9,7 @@ from . import transfers
 from .enums import AddressSpace, LayoutTag
 from .handle import Handle, refuse_argument, wrap
 from .layouts import Index, nest
-from .operands import index, scalar_as
+from .operands import index, scalar_as, signed_index
 from .params import LoadParams, StoreParams
 from .registers import MaskSSA, VectorSSA
 from .scalars import TYPES, Number, Numeric, element_type, python_number
@@ -154,7 +154,8 @@ class Tensor(Handle, kind="tensor", noun="a tensor"):
 
     def _indices(self, crd: object) -> list[Operand]:
         return [
-            index("Tensor[...]", "index", i) for i in (crd if isinstance(crd, tuple) else [crd])
+            signed_index("Tensor[...]", "index", i)
+            for i in (crd if isinstance(crd, tuple) else [crd])
         ]
 
     def _check_portable_indexing(self) -> None:

@@ -6,8 +6,10 @@ The methods that rebind names read the caller's frame, and give the names' new v
 from __future__ import annotations
 
 import builtins
+import functools
+import itertools
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NoReturn
 
 from ..language import control as language
@@ -152,6 +154,8 @@ class WhileLoop(_Loop):
         caller = sys._getframe(1)
         super().__init__(names, caller.f_locals, caller.f_lineno)
         self._warn_of_promotion(top_level)
+        if any(block._name == "vec_func" for block in self._trace.blocks):
+            not_in_2_1("a run-time `while` inside tla.vec.func(); use tla.range")
         merger = self._merge(self._before)
         merger.resolve(self._trace.here().begin_loop(merger.firsts))
 
@@ -214,6 +218,11 @@ def begin_for(items: Any, indices: Names, names: Names, top_level: Names) -> _Py
     loop = _ForLoop(names, caller.f_locals, caller.f_lineno)
     loop._warn_of_promotion(top_level)
     return loop.begin(items, indices, caller.f_locals)
+
+
+def begin_unrolled_while() -> Callable[[], None]:
+    """Gives what each round of a `while const_expr(...)` calls."""
+    return functools.partial(language.count_unrolled_round, itertools.count(1))
 
 
 def _unrolled_if_known(*bounds: Any) -> Any:

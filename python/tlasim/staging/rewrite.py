@@ -16,6 +16,7 @@ import ast
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
+from . import forms
 from .trace import LAZY_MARKER
 
 CONTROL, LOGIC, PORTABILITY = "_tla_control", "_tla_logic", "_tla_portability"
@@ -88,14 +89,34 @@ class _Rewriter(ast.NodeTransformer):
         self._assigned_on: dict[str, int] = {}
         # The names that each finished `if` and `for` assigns, with its construct.
         self._finished: dict[ast.stmt, tuple[str, tuple[str, ...]]] = {}
+        # What release 2.1 refuses in a staged construct: within the function and each open one,
+        # and the checks of it that follow each statement.
+        self._unportable: list[list[tuple[_Maker, str]]] = [[]]
+        self._checks: list[ast.stmt] = []
 
     def block(self, statements: list[ast.stmt]) -> list[ast.stmt]:
         result: list[ast.stmt] = []
-        for statement, visited in [(statement, self.visit(statement)) for statement in statements]:
-            result.extend(visited if isinstance(visited, list) else [visited])
+        for statement, visited in [(old, self._statement(old)) for old in statements]:
+            result.extend(visited)
             if statement in self._finished:
                 result.extend(self._check_reuse(statement))
         return result
+
+    def _statement(self, node: ast.stmt) -> list[ast.stmt]:
+        """The rewritten statement, between the checks of its portability."""
+        before: list[ast.stmt] = []
+        if form := forms.refused_anywhere(node):
+            make = _Maker(node)
+            before.append(make(ast.Expr, make.call(PORTABILITY, "not_in_2_1", form)))
+        if self._open and (form := forms.refused_in_a_block(node)):
+            make = _Maker(node)
+            self._unportable[-1].append((make, form))
+            if isinstance(node, ast.Return):  # which skips the checks after its `with`
+                regions = [make.name(name) for keyword, name in self._open if keyword == "with"]
+                before.append(make(ast.Expr, make.call(PORTABILITY, "inside", form, *regions)))
+        visited = self.visit(node)
+        after, self._checks = self._checks, []
+        return [*before, *(visited if isinstance(visited, list) else [visited]), *after]
 
     def _check_reuse(self, node: ast.stmt) -> list[ast.stmt]:
         """For an `if` or `for`, once the rest of its block has been visited."""
@@ -121,13 +142,20 @@ class _Rewriter(ast.NodeTransformer):
         construct = f"_tla_{self._count}"
         self._open.append((keyword, construct))
         self._assigned.append({})
+        self._unportable.append([])
         self._nesting += 1
         return construct
 
     def _end(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The names that the construct assigns, and those of them bound at the top level."""
-        self._open.pop()
+        _, construct = self._open.pop()
         self._nesting -= 1
+        found = self._unportable.pop()
+        self._unportable[-1] += found
+        self._checks = [
+            make(ast.Expr, make.call(PORTABILITY, "inside", form, make.name(construct)))
+            for make, form in found
+        ]
         names = self._assigned.pop()
         self._assigned[-1].update(names)
         return tuple(names), tuple(name for name in names if name in self._top_level)
@@ -141,6 +169,10 @@ class _Rewriter(ast.NodeTransformer):
             self._assigned_on[node.id] = node.lineno
             self._bind(node.id)
         return node
+
+    def visit_NamedExpr(self, node: ast.NamedExpr) -> ast.AST:
+        self._unportable[-1].append((_Maker(node), "`:=`"))
+        return self.generic_visit(node)
 
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
         return node
@@ -230,7 +262,10 @@ class _Rewriter(ast.NodeTransformer):
             node.test, node.body = self.visit(node.test), self.block(node.body)
             self._open.pop()
             node.orelse = self.block(node.orelse)
-            return [node]
+            self._count += 1
+            counter = f"_tla_{self._count}"
+            node.body.insert(0, make(ast.Expr, make(ast.Call, make.name(counter), [], [])))
+            return [make.assign(counter, make.call(CONTROL, "begin_unrolled_while")), node]
         loop = self._begin("loop")
         test, body = self.visit(node.test), self.block(node.body)
         names, top_level = self._end()
@@ -252,6 +287,22 @@ class _Rewriter(ast.NodeTransformer):
         names, top_level = self._end()
         begin = make.assign(scope, make.call(CONTROL, "WithScope", names, top_level))
         return [begin, node, make.rebind(scope, "finish", names)]
+
+    def visit_Try(self, node: Any) -> ast.stmt:
+        for part in ("body", "orelse", "finalbody"):
+            setattr(node, part, self.block(getattr(node, part)))
+        node.handlers = [self.visit(handler) for handler in node.handlers]
+        return node
+
+    visit_TryStar = visit_Try
+
+    def visit_ExceptHandler(self, node: ast.ExceptHandler | ast.match_case) -> ast.AST:
+        body, node.body = node.body, []
+        self.generic_visit(node)
+        node.body = self.block(body)
+        return node
+
+    visit_match_case = visit_ExceptHandler
 
     def visit_AugAssign(self, node: ast.AugAssign) -> list[ast.stmt]:
         make, target = _Maker(node), node.target
@@ -300,7 +351,7 @@ class _Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         if isinstance(node.func, ast.Name) and node.func.id in STAGED_BUILTINS:
             node.func = _Maker(node).call(LOGIC, "builtin", node.func)
-        elif any(construct for _, construct in self._open):
+        else:
             node.func = self._watched(node.func)
         return node
 
@@ -313,7 +364,8 @@ class _Rewriter(ast.NodeTransformer):
             return function
         depths = [depth for depth, names in enumerate(self._assigned) if owner.id in names]
         if not depths:
-            return make.call(PORTABILITY, "callee", function)
+            in_block = any(construct for _, construct in self._open)
+            return make.call(PORTABILITY, "callee" if in_block else "outer_callee", function)
         inner = [opened for opened in self._open if opened[1]][depths[-1] :]
         constructs = [make.name(construct) for keyword, construct in inner if keyword != "with"]
         if owner is function or not constructs:

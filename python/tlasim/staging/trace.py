@@ -71,6 +71,8 @@ class Trace:
         self.blocks: list[Block] = []
         self.frame_threads: tuple[int, ...] | None = None
         self.in_parallel = False
+        # The @tla.jit helpers that are being staged.
+        self.helpers: list[object] = []
         self._root = root
         self._frames: list[Frame] = []
         self._warned: set[tuple[Frame, str]] = set()

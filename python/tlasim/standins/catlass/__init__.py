@@ -10,11 +10,14 @@ from tlasim.errors import entry_point
 from tlasim.host.kernel import define_kernel
 from tlasim.staging.trace import Generation
 
+from . import core_api
+from . import dsl as dsl
 from . import params as params
 from . import runtime as runtime
 from . import tla as tla
 from . import types as types
 
+core = core_api
 __version__ = tlasim.__version__
 __all__ = list(tlasim.tla.__all__)
 

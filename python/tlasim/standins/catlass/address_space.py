@@ -1,0 +1,5 @@
+"""The memories."""
+
+from tlasim.tla import AddressSpace
+
+__all__ = ["AddressSpace"]
