@@ -288,7 +288,7 @@ class _Rewriter(ast.NodeTransformer):
         begin = make.assign(scope, make.call(CONTROL, "WithScope", names, top_level))
         return [begin, node, make.rebind(scope, "finish", names)]
 
-    def visit_Try(self, node: Any) -> ast.stmt:
+    def visit_Try(self, node: Any) -> Any:
         for part in ("body", "orelse", "finalbody"):
             setattr(node, part, self.block(getattr(node, part)))
         node.handlers = [self.visit(handler) for handler in node.handlers]

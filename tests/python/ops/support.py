@@ -148,7 +148,9 @@ def on_chip(like, memory="ub", tag=None, dtype=None, size=16384):
     """A new tile with the extent of `like`, in `size` bytes. In UB it is RowMajor by default."""
     dtype = dtype or like.element_type
     pointer = tla.allocate(size * 8 // dtype.width, dtype, _MEMORIES[memory], 1024)
-    return tla.make_tensor_like(pointer, like, tag or ("RowMajor" if memory == "ub" else None))
+    return tla.make_tensor_like(
+        pointer, like, tag or (tla.arch.RowMajor if memory == "ub" else None)
+    )
 
 
 def staged(source, memory="ub", tag=None, size=16384):
