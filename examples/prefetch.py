@@ -56,10 +56,9 @@ def solve_and_multiply(
 
     with tla.vector():
         tla.copy(x_ub, x)
-        solve(v_ub, x_ub, rounds)
-        # The scalar unit has only queued that work, and goes on at once.
         if prefetch:
             tla.prefetch.async_prefetch(mine, tla.prefetch.make_context())
+        solve(v_ub, x_ub, rounds)
         for row in tla.range(0, mine.origin_shape[0], BATCH):
             batch = part(mine, row, 0, BATCH, columns)
             rows = batch.origin_shape[0]

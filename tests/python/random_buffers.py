@@ -316,7 +316,8 @@ def check(plan, options=""):
             problems.append(f"{planner}: the outputs differ from NumPy's")
         pairs[planner] = sharing_pairs(compiled)
         if planner == "reuse":
-            ub = [a for a in allocations(compiled).values() if a["memory"] == "ub"]
+            planned = [a for a in allocations(compiled).values() if a["first_step"] > 0]
+            ub = [a for a in planned if a["memory"] == "ub"]
             chip = tlasim._native.default_chip(compiled._kernel.arch)
             usable = chip.capacity("ub") - chip.ub_runtime_reserve - chip.ub_stack_reserve
             ballast = usable - max(a["address"] + a["bytes"] for a in ub) - 1024

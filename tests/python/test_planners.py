@@ -194,6 +194,7 @@ def test_an_unknown_choice_lists_the_known_ones(flag):
 
 @pytest.mark.parametrize("seed", range(24))
 def test_all_planners_agree_with_numpy_on_a_random_kernel(seed):
-    problems, pairs = random_buffers.check(random_buffers.generate(seed))
+    options = "--npu-arch 2201" if seed < 6 else ""
+    problems, pairs = random_buffers.check(random_buffers.generate(seed), options)
     assert problems == []
     assert pairs["linear"] == 0 < pairs["reuse"]

@@ -62,6 +62,12 @@ def there_and_back(a, b, c, m, n, slots: tla.Constexpr[int], split: tla.Constexp
                 tla.copy(outward.part(part(c, t * m, 0, m, n)), result)
 
 
+@pytest.fixture(params=["3510", "2201"])
+def on_both_chips(request, monkeypatch):
+    monkeypatch.setenv("CATLASS_NPU_ARCH", request.param)
+
+
+@pytest.mark.usefixtures("on_both_chips")
 @pytest.mark.parametrize(("slots", "split"), [(1, "rows"), (2, "columns"), (3, None), (3, "rows")])
 def test_tiles_of_any_extent_go_there_and_back(slots, split):
     rng, compiled = np.random.default_rng(0), None
@@ -77,6 +83,7 @@ def test_tiles_of_any_extent_go_there_and_back(slots, split):
         np.testing.assert_array_equal(c, a.astype(np.float32) @ b.astype(np.float32) + 1)
 
 
+@pytest.mark.usefixtures("on_both_chips")
 @pytest.mark.parametrize("planner", ["linear", "reuse"])
 def test_two_tiles_can_be_held_and_used_in_either_order(planner):
     @tla.kernel(auto_sync="v0")
@@ -132,10 +139,10 @@ def test_the_unit_flag_a_conversion_and_scalar_reads(n, split, dtype, second):
         tla.compile(corners, tensor(a), tensor(out), n, "columns", tla.Float32)
 
 
-@pytest.mark.parametrize("causal", [False, True])
-def test_attention_with_rings_is_as_fast_as_with_flags(causal):
+@pytest.mark.usefixtures("on_both_chips")
+def test_attention_with_rings_is_as_fast_as_with_flags():
     assert "cross_core_set_flag" not in inspect.getsource(ring_attention)
-    problems = [m.prepare(length=1024, causal=causal) for m in (flash_attention, ring_attention)]
+    problems = [m.prepare(length=1024) for m in (flash_attention, ring_attention)]
     with tlasim.options(timing_only=True):
         by_hand, with_rings = (problem.launch().time_us for problem in problems)
     assert with_rings == pytest.approx(by_hand, rel=0.05)

@@ -37,11 +37,21 @@ int64_t usableBytes(ascend::KernelOp kernel, Memory memory, const Options &optio
   return chip.capacity(memory) - std::max(reserved, hasSimt(kernel) ? chip.ubSimtReserve : 0);
 }
 
+/// The 910B keeps the values of vector functions in the UB above all allocations.
+int64_t wantedHeadroom(ascend::KernelOp kernel, Memory memory, const Options &options) {
+  constexpr int64_t kRoomForValues = 8192;
+  bool hasFunctions = false;
+  kernel.walk([&](ascend::InlineFunctionOp) { hasFunctions = true; });
+  bool needsRoom = hasFunctions && memory == Memory::ub && options.arch == isa::Arch::dav2201;
+  return needsRoom ? kRoomForValues : 0;
+}
+
 /// The allocations of one memory.
 class MemoryPlan {
 public:
   MemoryPlan(ascend::KernelOp kernel, Memory memory, const Options &options)
-      : memory(memory), usable(usableBytes(kernel, memory, options)) {}
+      : memory(memory), usable(usableBytes(kernel, memory, options)),
+        headroom(wantedHeadroom(kernel, memory, options)) {}
 
   void add(Lifetime lifetime) {
     if (lifetime.allocation.getSizedAtLaunch())
@@ -78,8 +88,12 @@ private:
     if (planner == Planner::linear)
       return linear;
     Addresses firstFit = placeFirstFit(tenants);
-    if (planner == Planner::packed)
+    if (planner == Planner::packed) {
+      for (int64_t room = headroom; room >= isa::kVectorBytes; room /= 2)
+        if (std::optional<Addresses> packed = placePacked(tenants, usable - room))
+          return *packed;
       return placePacked(tenants, usable).value_or(firstFit);
+    }
     // Alignment can make the order of first uses the worse one.
     return endOf(tenants, firstFit) <= endOf(tenants, linear) ? firstFit : linear;
   }
@@ -116,7 +130,7 @@ private:
   }
 
   Memory memory;
-  int64_t usable;
+  int64_t usable, headroom;
   std::vector<Lifetime> lifetimes;
   std::vector<Tenant> tenants;
   SmallVector<ascend::AllocationOp> launchSized;
