@@ -12,6 +12,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from kernel_helpers import launch
 from tla_sim_support import SAMPLES
 from trace_support import (
     BOUND_BY,
@@ -28,6 +29,7 @@ from trace_support import (
 )
 
 import flash_attention
+import tlasim.tla as tla
 from tlasim import _native
 
 HOSTILE = '=cmd|"</script><!--,@DATA@'
@@ -82,6 +84,27 @@ def test_findings_point_at_their_events():
     names = np.array([operation["name"] for operation in data["operations"]])[events["operation"]]
     copies = np.flatnonzero((lines == marked_line(OVERRUN)) & (names == "copy_gm2ub"))
     assert (place["event"], place["cycle"]) == (copies[2], events["start"][copies[2]])
+
+
+@tla.kernel
+def doubles_too_soon(x):
+    local = tla.allocate(64, tla.Float32, tla.AddressSpace.ub, 32)
+    tile = tla.make_tensor_like(local, x, tla.arch.RowMajor)
+    with tla.vector():
+        tla.copy(tile, x)
+        with tla.vec.func():
+            tile.store(tile.load() * 2.0)
+
+
+def test_each_line_of_a_race_has_its_event():
+    with pytest.raises(tla.TlaExecutionError) as raised:
+        launch(doubles_too_soon, np.ones(64, np.float32))
+    raised.value.save_trace("trace.h5")
+    (data,) = page("trace.h5")["traces"]
+    events = [place["event"] for place in data["findings"][0]["locations"]]
+    operations = unpack(data["events"])["operation"][events]
+    names = [data["operations"][operation]["name"] for operation in operations]
+    assert min(events) >= 0 and names == ["call_simd", "copy_gm2ub", "call_simd"]
 
 
 def test_two_traces_show_what_changed():

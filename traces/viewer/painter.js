@@ -226,7 +226,8 @@ class Painter {
     const { pen, trace, view } = this;
     const colour = this.colour("fault");
     for (const finding of trace.data.findings) {
-      const events = finding.locations.map(({ event }) => event).filter((event) => event >= 0);
+      const named = new Set(finding.locations.map(({ event }) => event));
+      const events = [...named].filter((event) => event >= 0);
       const points = events.map((event) => this.pointOf(event, trace.events.start[event]));
       pen.setLineDash([5, 3]);
       this.stroke(colour, 1.5, points);

@@ -1,5 +1,6 @@
 #include "check/allocation_bounds.h"
 
+#include "check/wording.h"
 #include "chip/pipe_buffer.h"
 #include "support/arithmetic.h"
 
@@ -104,7 +105,8 @@ void checkAllocationBounds(const Access &access, const Operation &operation,
                                       isPadding ? "its padding " : "so ", victim->name));
   finding->locations.push_back(log.locate(line, "", operation.occasion));
   if (line != operation.location)
-    finding->locations.push_back(log.locate(operation.location, "in this vector function"));
+    finding->locations.push_back(
+        locateVectorFunction(log, {operation.location, operation.occasion}));
   if (owner->location != isa::kNoLocation)
     finding->locations.push_back(
         log.locate(owner->location, fmt::format("allocates '{}'", owner->name)));

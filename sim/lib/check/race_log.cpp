@@ -184,7 +184,8 @@ void RaceLog::describe(const Key &key, const Race &race, bool isIdentical,
   }
   for (const AccessRecord *access : {&second, &first})
     if (access->site != access->instruction && (access == &second || key.lower != key.higher))
-      finding.locations.push_back(findings.locate(access->instruction, "in this vector function"));
+      finding.locations.push_back(
+          locateVectorFunction(findings, {access->instruction, access->occasion}));
   finding.fix = fixOf(ways.front(), key.reach);
   if (ways.size() > 1 && key.reach != Reach::Launch)
     finding.fix += ". Also " + fixOf(ways.back(), key.reach);

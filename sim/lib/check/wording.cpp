@@ -57,6 +57,12 @@ std::string nameBytes(const Box &box, const isa::Kernel &kernel, traces::Finding
                      box.memory == isa::Memory::gm ? "tensor " : "", finding.buffer);
 }
 
+traces::FindingLocation locateVectorFunction(const FindingLog &log, const Happening &call) {
+  traces::FindingLocation found = log.locate(call.location, "", call.occasion);
+  found.note = "in this vector function";
+  return found;
+}
+
 std::string nameOfSync(const isa::Kernel &kernel, const isa::Command &command) {
   switch (command.opcode) {
   case Opcode::SetFlag:

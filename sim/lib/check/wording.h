@@ -1,8 +1,8 @@
 #pragma once
 
+#include "check/finding_log.h"
 #include "isa/command.h"
 #include "sim/footprint.h"
-#include "traces/finding.h"
 
 /// How findings speak of lines, buffers and flags.
 namespace tlasim::sim {
@@ -19,6 +19,9 @@ std::string bufferAt(const isa::Kernel &kernel, isa::Memory memory, isa::Address
 
 /// Fills in the finding's buffer and bytes from the box's first run, and returns them as text.
 std::string nameBytes(const Box &box, const isa::Kernel &kernel, traces::Finding &finding);
+
+/// The call that holds an access, with what finds it in a trace.
+traces::FindingLocation locateVectorFunction(const FindingLog &log, const Happening &call);
 
 /// Such as "flag 'ready' from MTE2 to V", for a synchronising instruction.
 std::string nameOfSync(const isa::Kernel &kernel, const isa::Command &command);

@@ -1,5 +1,6 @@
 #include "chip/core.h"
 
+#include "check/wording.h"
 #include "chip/address_fault.h"
 #include "native/native_run.h"
 
@@ -57,7 +58,7 @@ void Core::report(const Fault &fault, isa::LocationId location, const Occasion &
   }
   finding->locations.push_back(run.findings.locate(line, "", occasion));
   if (occasion.pipe == isa::Pipe::V && line != location)
-    finding->locations.push_back(run.findings.locate(location, "in this vector function"));
+    finding->locations.push_back(locateVectorFunction(run.findings, {location, occasion}));
 }
 
 void Core::halt(const Fault &fault, isa::LocationId location, const Occasion &occasion) const {
