@@ -3,7 +3,9 @@
 import importlib
 import json
 import re
+import subprocess
 from collections import Counter
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -180,6 +182,34 @@ def test_auto_sync_lets_double_buffers_overlap():
         cycles.append(run(stream, x, y, buffers).cycles)
         np.testing.assert_array_equal(y, np.abs(x))
     assert cycles[1] < 0.75 * cycles[0]
+
+
+@tla.kernel(auto_sync="v0")
+def many_buffers(x, y):
+    """Thirteen buffers of 16 KiB, one after the other, and a function that needs temporaries."""
+    with tla.vector():
+        for i in tla.range_constexpr(13):
+            data = staged(tile(x, i * 64, 64))
+            with tla.vec.func(mode="simd"):
+                data.store(data.load() * 2.0 + data.load())
+            tla.copy(tile(y, i * 64, 64), data)
+
+
+@pytest.mark.parametrize("planner", ["reuse", "packed"])
+def test_a_planner_leaves_room_for_temporaries(planner):
+    x, y = small(13 * 64, np.float32), np.zeros(13 * 64, np.float32)
+    options = f"--planner {planner} --verify roundtrip"
+    assert many_buffers(tensor(x), tensor(y), options=options)().findings == []
+    np.testing.assert_array_equal(y, 3 * x)
+
+
+def test_ascend_c_has_the_calls_of_this_chip():
+    flash_attention.prepare(heads=1, length=200, depth=32).compiled.save("kernel.bin")
+    objdump = Path(tla_sim_support.TLA_SIM).with_name("tla-objdump")
+    source = subprocess.check_output([objdump, "kernel.bin", "--ascendc"], text=True)
+    calls = set(re.findall(r"asc_\w+", source))
+    assert {"asc_exp", "asc_brcb", "asc_copy_l12l0a_trans", "asc_sync_block_wait"} <= calls
+    assert not {"asc_copy_l0c2ub", "asc_copy_ub2l1", "asc_loadalign", "asc_lock"} & calls
 
 
 @tla.kernel
