@@ -32,11 +32,6 @@ int64_t usableBytes(ascend::KernelOp kernel, Memory memory, const Options &optio
   const models::Chip &chip = models::defaultChip(options.arch);
   if (memory != Memory::ub)
     return chip.capacity(memory);
-  // This planner fills what it is given, and the 910B's vector temporaries come after it.
-  constexpr int64_t kLeftForTemporaries = 8192;
-  if (options.arch == isa::Arch::dav2201 && options.planner == Planner::packed &&
-      options.reserveStackUb)
-    return chip.capacity(memory) - kLeftForTemporaries;
   int64_t reserved = (options.reserveRuntimeUb ? chip.ubRuntimeReserve : 0) +
                      (options.reserveStackUb ? chip.ubStackReserve : 0);
   return chip.capacity(memory) - std::max(reserved, hasSimt(kernel) ? chip.ubSimtReserve : 0);
