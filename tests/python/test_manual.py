@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 
@@ -59,6 +60,25 @@ def test_each_step_of_the_tutorial_is_found_and_pays():
 )
 def test_commands_print_what_is_shown(page):
     run_console_blocks(page)
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        pytest.param(program, id=page.name)
+        for page in PAGES
+        for program in re.findall(r"```python\n(import .*?)```", page.read_text(), re.DOTALL)
+    ],
+)
+def test_whole_programs_run_without_a_warning(program):
+    Path("program.py").write_text(program)
+    done = subprocess.run(
+        [sys.executable, "-W", "error", "program.py"],
+        capture_output=True,
+        text=True,
+        env=os.environ | {"PYTHONPATH": str(ROOT / "examples")},
+    )
+    assert done.returncode == 0 and "warning" not in done.stderr, done.stderr
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
