@@ -145,9 +145,11 @@ LogicalResult InstructionOp::verify() {
       inputs.resize(std::max(inputs.size(), getInputs().size()), type);
     } else if (!operand.isFixed()) {
       (operand.isResult() ? results : inputs).push_back(type);
-    } else if (++fixed <= getFixed().size() && operand.values &&
-               static_cast<size_t>(getFixed()[fixed - 1]) >= operand.values->values.size()) {
-      return emitOpError("has an unknown ") << StringRef(operand.name);
+    } else {
+      if (fixed < getFixed().size() && operand.values &&
+          static_cast<size_t>(getFixed()[fixed]) >= operand.values->values.size())
+        return emitOpError("has an unknown ") << StringRef(operand.name);
+      ++fixed;
     }
   }
   if (fixed != getFixed().size() || getInputs().getTypes() != inputs || getResultTypes() != results)

@@ -19,7 +19,7 @@ int64_t laneWidthOf(InstructionOp op) { return isa::bytesOf(laneTypeOf(op)); }
 
 void FunctionRewriter::define(Value value, Register made) {
   made.hasOneReader = value.hasOneUse();
-  registers[value] = std::move(made);
+  registers[value] = made;
 }
 
 Place FunctionRewriter::wholeOf(Value value) {

@@ -19,9 +19,11 @@ double scaleOf(const Pairing &pairing) {
     ++counts[std::bit_cast<uint64_t>(pairing.expected.real(place)) >> kMantissaBits &
              (kExponents - 1)];
   int64_t left = ceilDiv(pairing.count - counts.front() - counts.back(), 4);
-  for (int exponent = 1; left > 0; ++exponent)
-    if ((left -= counts[exponent]) <= 0)
+  for (int exponent = 1; left > 0; ++exponent) {
+    left -= counts[exponent];
+    if (left <= 0)
       return std::ldexp(1, std::min(exponent - kBias + 1, kBias));
+  }
   return 0;
 }
 

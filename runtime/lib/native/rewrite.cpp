@@ -110,12 +110,13 @@ public:
     for (size_t i = 0; i < tokens.size(); ++i)
       visit(i);
     std::string result;
-    const char *copied = text.data();
+    size_t copied = 0;
     for (const auto &[index, replacement] : edits) {
-      result.append(copied, tokens[index].text.data()).append(replacement);
-      copied = tokens[index].text.data() + tokens[index].text.size();
+      size_t start = tokens[index].text.data() - text.data();
+      result.append(text.substr(copied, start - copied)).append(replacement);
+      copied = start + tokens[index].text.size();
     }
-    return result.append(copied, text.data() + text.size());
+    return result.append(text.substr(copied));
   }
 
 private:

@@ -26,7 +26,7 @@ int64_t arrayAlignment(Memory memory) {
 
 } // namespace
 
-void Listener::takeCall(isa::Command, Closure, isa::LocationId location) {
+void Listener::takeCall(isa::Command, Closure &&, isa::LocationId location) {
   throw Fault(FindingKind::operand, "a vector function cannot call another", location);
 }
 

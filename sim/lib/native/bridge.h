@@ -28,7 +28,7 @@ public:
   virtual isa::FunctionKind kind() const = 0;
   /// The command is valid there. Gives the first result. Throws Fault.
   virtual int64_t take(const isa::Command &command, isa::LocationId location) = 0;
-  virtual void takeCall(isa::Command command, Closure closure, isa::LocationId location);
+  virtual void takeCall(isa::Command command, Closure &&closure, isa::LocationId location);
 };
 
 /// The kernel's libraries during one run, and all that they can ask of the chip.

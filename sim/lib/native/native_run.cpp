@@ -177,7 +177,7 @@ private:
     return delivered;
   }
 
-  void takeCall(isa::Command command, Closure closure, isa::LocationId location) override {
+  void takeCall(isa::Command command, Closure &&closure, isa::LocationId location) override {
     State &state = *owner.state;
     queue.push_back({.location = location, .rest = {state.nextClosure}, .command = command});
     state.closures.emplace(state.nextClosure++, std::move(closure));

@@ -12,8 +12,6 @@
 namespace tlasim::sim {
 namespace {
 
-using isa::Memory;
-
 /// Programs stay within this many bytes of each memory.
 constexpr int64_t kBytes = 8192;
 constexpr int kGarbageRuns = 8;

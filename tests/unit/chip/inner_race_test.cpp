@@ -154,13 +154,14 @@ TEST(SimtRace, SyncThreadsOrdersUbAndGlobalMemory) {
     std::string write = fmt::format("store i32, {}, r5, r3", memory);
     std::string read = fmt::format("load r7, i32, {}, r6", memory);
     for (const auto &[a, b] : {std::pair(write, read), {read, write}}) {
-      traces::Finding race = raceOf(elementsOf(base) + a + " ; first\n" + b + " ; here", 64);
+      traces::Finding race =
+          raceOf(fmt::format("{}{} ; first\n{} ; here", elementsOf(base), a, b), 64);
       int line = race.locations[0].line;
       EXPECT_EQ(race.severity, Severity::error);
       EXPECT_EQ(race.buffer, buffer);
       EXPECT_EQ(race.fix,
                 fmt::format("add tla.arch.sync_threads() between lines {} and {}", line - 1, line));
-      expectClean(elementsOf(base) + a + "\nsync_threads\n" + b, 64);
+      expectClean(fmt::format("{}{}\nsync_threads\n{}", elementsOf(base), a, b), 64);
     }
   }
 }

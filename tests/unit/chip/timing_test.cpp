@@ -83,7 +83,7 @@ TEST(Dma, ShortRowsCostWholeSectorsAndARoundTripForEachRequest) {
   bench.chip.dma.requestsInFlight = 1e6;
   EXPECT_NEAR(bench.cycles(), fixed + 512 * chip.l2.sectorBytes / route.bytesPerCycle, 4);
   bench.chip.dma.requestsInFlight = 8;
-  EXPECT_EQ(bench.cycles(), fixed + 512 / 8 * route.latencyCycles);
+  EXPECT_EQ(bench.cycles(), fixed + 512.0 / 8 * route.latencyCycles);
 }
 
 TEST(Dma, OnlySoManyCopiesAreInFlight) {

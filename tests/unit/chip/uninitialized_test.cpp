@@ -101,16 +101,16 @@ TEST(Uninitialized, ScalarsAreFollowedToAddressesBranchesAndGlobalMemory) {
   for (const auto &[use, effect] : uses) {
     std::string arguments = "r0, r1, r2, r3, r4, r5\n.function f kind=";
     for (const std::string &place :
-         {std::string(), "call_simd f, " + arguments + "simd" + parameters,
-          "call_simt f, 1, 1, 1, " + arguments + "simt" + parameters}) {
-      Finding finding = escapeOf(kTail + place + load + use);
+         {std::string(), fmt::format("call_simd f, {}simd{}", arguments, parameters),
+          fmt::format("call_simt f, 1, 1, 1, {}simt{}", arguments, parameters)}) {
+      Finding finding = escapeOf(fmt::format("{}{}{}{}", kTail, place, load, use));
       EXPECT_EQ(finding.message, "data from never-written bytes of 'out' " + effect);
       EXPECT_EQ(finding.severity, traces::Severity::error);
     }
   }
   for (std::string unused : {"select r8, 0, r7, 1", "and r8, i1, r7, 0", "or r8, i1, 1, r7",
                              "mov r8, r7\nload r8, i32, gm, r0"})
-    Bench(kTail + load + unused + "\nif r8\nend").runCleanly();
+    Bench(fmt::format("{}{}{}\nif r8\nend", kTail, load, unused)).runCleanly();
 }
 
 TEST(Uninitialized, AnUndefinedArgumentFillsLanes) {
