@@ -11,8 +11,8 @@ from tlasim.errors import TlaOptionError
 from . import table
 from .files import write_whole
 from .measurements import measurements
+from .offsets import predict_both
 from .plot import plot
-from .predict import predict, predict_left_out
 from .targets import DEFAULT_ARCH, TARGETS
 
 
@@ -50,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         rows = measurements(arguments.names, target.arch)
         if arguments.out:
             arguments.out.mkdir(parents=True, exist_ok=True)
-        left_out, fitted = predict_left_out(target, rows, overrides), predict(rows, overrides)
+        left_out, fitted = predict_both(target, rows, overrides)
         if arguments.out:
             write_whole(arguments.out / f"{target.page}.md", table.page(target, left_out, fitted))
             write_whole(arguments.out / f"{target.page}.svg", plot(left_out))

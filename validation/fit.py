@@ -8,7 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from .files import write_whole
 from .folds import Folds, with_fitted
 from .measurements import Measurement, measurements
-from .predict import Prediction, predict
+from .offsets import offsets_as_csv
+from .predict import Prediction, predict, predict_left_out
 from .regression import Slopes, solve
 from .summary import summarise
 from .targets import DEFAULT_ARCH, TARGETS, Unknown, overrides_of
@@ -44,6 +45,8 @@ def fit(
 ) -> Folds:
     """Starts from the guesses, whatever the chip file holds. The last slopes serve every fold."""
     point = {each.key: each.guess for each in unknowns}
+    families = sorted({row.family for row in rows})
+    rows = [row for row in rows if row.family not in TARGETS[row.arch].slow_families]
     # Large kernels at the cube's limit are slow to simulate and say little, so they join last.
     telling = [row for row in rows if row.bound != "cube"]
     for _ in range(_ROUNDS - 1):
@@ -51,7 +54,7 @@ def fit(
     slopes = _slopes(unknowns, point, rows, predictor)
     without = {
         family: solve(unknowns, point, [each for each in slopes if each.row.family != family])
-        for family in sorted({row.family for row in rows})
+        for family in families
     }
     return Folds(solve(unknowns, point, slopes), without)
 
@@ -60,12 +63,15 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m validation.fit", description=__doc__)
     parser.add_argument("--arch", choices=TARGETS, default=DEFAULT_ARCH)
     target = TARGETS[parser.parse_args(argv).arch]
-    folds = fit(target.unknowns, measurements(arch=target.arch))
+    rows = measurements(arch=target.arch)
+    folds = fit(target.unknowns, rows)
+    fitted = overrides_of(target.unknowns, folds.whole)
     chip_text = target.chip_file.read_text(encoding="utf-8")
-    write_whole(
-        target.chip_file, with_fitted(chip_text, overrides_of(target.unknowns, folds.whole))
-    )
+    write_whole(target.chip_file, with_fitted(chip_text, fitted))
     write_whole(target.folds_file, folds.as_csv())
+    if target.offsets:
+        offsets = offsets_as_csv(predict_left_out(target, rows), predict(rows, fitted))
+        write_whole(target.offsets_file, offsets)
     print(f"Wrote {target.chip_file} and {target.folds_file}.")
     print(f"Now build, and run: python -m validation --arch {target.arch} --out docs")
 

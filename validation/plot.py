@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from html import escape
 
 from .predict import Prediction
-from .summary import CLOSE
+from .summary import target_of
 
 _SIDE, _LEFT, _TOP, _BELOW, _RIGHT = 520, 70, 20, 50, 30
 _STRIP = 200
@@ -38,6 +38,7 @@ class _Axes:
     def __init__(self, predictions: Sequence[Prediction]) -> None:
         decades = [decade for p in predictions for decade in _decades(p)]
         self.low, self.high = math.floor(min(decades)), math.floor(max(decades)) + 1
+        self.close = target_of(predictions).close
 
     def point(self, measured: float, predicted: float) -> tuple[float, float]:
         step = _SIDE / (self.high - self.low)
@@ -49,7 +50,7 @@ class _Axes:
 
     def frame(self) -> list[str]:
         low, high = self.low, self.high
-        over, under = math.log10(1 + CLOSE), math.log10(1 - CLOSE)
+        over, under = math.log10(1 + self.close), math.log10(1 - self.close)
         band = [(low, low), (low, low + over), (high - over, high), (high, high)]
         band += [(high, high + under), (low - under, low)]
         parts = [self.path('fill="#e4e4e4"', *band)]
@@ -64,14 +65,16 @@ class _Axes:
         return [
             *parts,
             self.path('stroke="#555"', (low, low), (high, high)),
-            _text(_LEFT + _SIDE / 2, _TOP + _SIDE + 40, f"Measured (the band is ±{CLOSE:.0%})"),
+            _text(
+                _LEFT + _SIDE / 2, _TOP + _SIDE + 40, f"Measured (the band is ±{self.close:.0%})"
+            ),
             f'<g transform="rotate(-90)">{_text(-_TOP - _SIDE / 2, 16, "Predicted")}</g>',
         ]
 
 
 def _errors(axes: _Axes, predictions: Sequence[Prediction]) -> list[str]:
     """A strip under the same axis, since over so many decades even a large error looks small."""
-    steps = math.floor(max(CLOSE, *(abs(p.error) for p in predictions)) / CLOSE) + 1
+    steps = math.floor(max(axes.close, *(abs(p.error) for p in predictions)) / axes.close) + 1
     step, middle = _STRIP / 2 / steps, _TOP + _SIDE + _BELOW + _TOP + _STRIP / 2
     parts = [
         f'<path d="M{_LEFT} {middle}h{_SIDE}" stroke="#e4e4e4" stroke-width="{2 * step:.1f}"/>',
@@ -81,11 +84,11 @@ def _errors(axes: _Axes, predictions: Sequence[Prediction]) -> list[str]:
         y = middle - i * step
         parts += [
             f'<path d="M{_LEFT} {y:.1f}h{_SIDE}" stroke="{"#ccc" if i else "#555"}"/>',
-            _text(_LEFT - 6, y + 4, f"{i * CLOSE:+.0%}" if i else "0", "end"),
+            _text(_LEFT - 6, y + 4, f"{i * axes.close:+.0%}" if i else "0", "end"),
         ]
     for p in predictions:
         x, _ = axes.point(*_decades(p))
-        parts.append(_dot(x, middle - p.error / CLOSE * step, p.measured.kind, _title(p)))
+        parts.append(_dot(x, middle - p.error / axes.close * step, p.measured.kind, _title(p)))
     return parts
 
 

@@ -19,12 +19,13 @@ from .workload import Workload
 
 @dataclass(frozen=True)
 class Prediction:
-    """A simulated figure, in the unit of the measured one."""
+    """A simulated figure, in the unit of the measured one. It includes `offset_us`."""
 
     measured: Measurement
     value: float
     labels: tuple[str, ...] = ()
     units_per_us: float = 1
+    offset_us: float = 0
 
     @property
     def error(self) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .measurements import Measurement
-from .targets import Unknown
+from .targets import TARGETS, Unknown
 
 _Floats = NDArray[np.float64]
 
@@ -20,8 +20,8 @@ _NOISE, _NOISE_IF_BOUND = 0.05, 0.025
 _OUTLIER = 3.0
 # A guess is taken to be right within this factor.
 _SPREAD = math.log(2.5)
-# How much the ways of timing a launch differ between sources.
-_OVERHEAD_US = 1.0
+# In typical overheads: for the 910B, the 21 us that are the most the vendor gives for a launch.
+_WIDEST_OFFSET = 2.1
 _ITERATIONS, _LONGEST_STEP = 300, 0.2
 
 
@@ -43,8 +43,21 @@ def _overheads(rows: Sequence[Measurement]) -> _Floats:
     shares = np.zeros((len(rows), len(families)))
     for i, row in enumerate(rows):
         if (row.metric, row.unit) == ("task_duration", "us"):
-            shares[i, families.index(row.family)] = _OVERHEAD_US / row.value
+            shares[i, families.index(row.family)] = TARGETS[row.arch].overhead_us / row.value
     return shares
+
+
+def _noise(rows: Sequence[Measurement]) -> _Floats:
+    return np.array([_NOISE_IF_BOUND if row.bound else _NOISE for row in rows])
+
+
+def launch_offset(rows: Sequence[Measurement], ratios: Sequence[float]) -> float:
+    """One family's overhead in us, by the loss of `solve`, given predicted over measured."""
+    typical = np.linspace(-_WIDEST_OFFSET, _WIDEST_OFFSET, 421)
+    moved = np.maximum(np.array(ratios) + np.outer(typical, _overheads(rows)[:, 0]), 0.05)
+    residuals = np.log(moved) / _noise(rows) / _OUTLIER
+    loss = _OUTLIER**2 * np.log1p(residuals**2).sum(axis=1) + typical**2
+    return round(float(typical[loss.argmin()]) * TARGETS[rows[0].arch].overhead_us, 1)
 
 
 def solve(
@@ -61,7 +74,7 @@ def solve(
     power = np.array([-1.0 if each.is_rate else 1.0 for each in unknowns])
     slopes = np.array([[row.by_key[each.key] for each in unknowns] for row in rows])
     ratios = np.array([each.ratio for each in rows])
-    noise = np.array([_NOISE_IF_BOUND if each.row.bound else _NOISE for each in rows])
+    noise = _noise([each.row for each in rows])
     # The variables are the unknowns' logarithms, then the overheads in units of the typical one.
     guess = np.r_[np.log([each.guess for each in unknowns]), np.zeros(families)]
     least = np.r_[np.log([each.least for each in unknowns]), np.full(families, -np.inf)]

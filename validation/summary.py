@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .predict import Prediction
+from .targets import TARGETS, Target
 
-CLOSE = 0.25
 CLOSE_IF_BOUND = 0.05
 # Steps whose times differ by less are not expected in silicon's order.
 DISTINCT = 0.10
@@ -27,6 +27,10 @@ class Summary:
     bound_close: int
     pairs: int
     misordered: tuple[tuple[str, str], ...]
+
+
+def target_of(predictions: Sequence[Prediction]) -> Target:
+    return TARGETS[predictions[0].measured.arch]
 
 
 def distinct_pairs(predictions: Sequence[Prediction]) -> list[tuple[Prediction, Prediction]]:
@@ -50,7 +54,7 @@ def summarise(predictions: Sequence[Prediction]) -> Summary:
         rows=len(errors),
         median=statistics.median(errors),
         worst=max(errors),
-        close=sum(error <= CLOSE for error in errors),
+        close=sum(error <= target_of(predictions).close for error in errors),
         bound_rows=len(bound),
         bound_close=sum(error <= CLOSE_IF_BOUND for error in bound),
         pairs=len(pairs),

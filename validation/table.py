@@ -8,9 +8,16 @@ from collections.abc import Iterable, Sequence
 
 from . import measurements
 from .folds import Folds
+from .offsets import without_offsets
 from .predict import Prediction
-from .summary import CLOSE, CLOSE_IF_BOUND, DISTINCT, Summary, summarise
+from .summary import CLOSE_IF_BOUND, DISTINCT, Summary, summarise, target_of
 from .targets import Target
+
+_ON_OFFSETS = (
+    "\nBoth include one **launch offset** for each family, which is fitted to the family's own "
+    "rows and shown\namong the labels. The simulator adds none, so the last column below is what a "
+    "new kernel can expect."
+)
 
 
 def _table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -39,15 +46,19 @@ def summary_table(left_out: Sequence[Prediction], fitted: Sequence[Prediction]) 
             ", ".join(f"{a} and {b}" for a, b in s.misordered) or "none",
         ]
 
+    target = target_of(left_out)
     names = [
         "Median error",
-        f"Rows within {CLOSE:.0%}",
+        f"Rows within {target.close:.0%}",
         f"Large cube-bound or HBM-bound kernels within {CLOSE_IF_BOUND:.0%}",
         f"Pairs of steps over {DISTINCT:.0%} apart, in silicon's order",
         "Misordered",
     ]
-    columns = names, figures(summarise(left_out)), figures(summarise(fitted))
-    return _table(("Figure", "Family left out", "Fitted"), zip(*columns, strict=True))
+    cases = {"Family left out": left_out, "Fitted": fitted}
+    if target.offsets:
+        cases["Family left out, no offset"] = without_offsets(left_out)
+    columns = names, *(figures(summarise(each)) for each in cases.values())
+    return _table(("Figure", *cases), zip(*columns, strict=True))
 
 
 def _family_table(left_out: Sequence[Prediction], fitted: Sequence[Prediction]) -> str:
@@ -70,6 +81,8 @@ def row_table(left_out: Sequence[Prediction], fitted: Sequence[Prediction]) -> s
             *p.labels,
             *([f"{row.bound}-bound"] if row.bound else []),
             *([row.metric.replace("_", " ")] if row.metric != "task_duration" else []),
+            *(["in no fit"] if row.family in target_of(left_out).slow_families else []),
+            *([f"offset {p.offset_us:+.1f} us"] if p.offset_us else []),
         ]
         amounts = _amount(row.value, row.unit), _amount(p.value, row.unit)
         errors = f"{p.error:+.1%}", f"{within.error:+.1%}"
@@ -105,7 +118,7 @@ def page(target: Target, left_out: Sequence[Prediction], fitted: Sequence[Predic
         "what follows for your own kernels.",
         "A family is the rows of one source page. A **left out** figure is simulated with numbers "
         "that were fitted\nwithout the row's family. A **fitted** one uses the built-in chip, "
-        "whose fit included the row.",
+        "whose fit included the row." + (_ON_OFFSETS if target.offsets else ""),
         summary_table(left_out, fitted),
         f"![Predicted against measured times, each family left out of the fit]({target.page}.svg)",
         "## Families",

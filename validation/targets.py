@@ -35,17 +35,30 @@ def overrides_of(unknowns: Iterable[Unknown], values: Mapping[str, float]) -> di
 
 @dataclass(frozen=True)
 class Target:
-    """The rows whose `arch` this is are fitted together, and reported as `page`.md and .svg."""
+    """The rows whose `arch` this is are fitted together, and reported as `page`.md and .svg.
+
+    The page counts the rows whose error is at most `close`. Sources differ by about `overhead_us`
+    in what they count as a launch; with `offsets`, each family's own share is added to its rows.
+    `slow_families` take too long for the fit, and are only predicted.
+    """
 
     arch: str
     title: str
     page: str
     chip_file: Path
     unknowns: tuple[Unknown, ...]
+    close: float = 0.25
+    overhead_us: float = 1.0
+    offsets: bool = False
+    slow_families: tuple[str, ...] = ()
 
     @property
     def folds_file(self) -> Path:
         return ROOT / "validation" / "folds" / f"{self.arch}.csv"
+
+    @property
+    def offsets_file(self) -> Path:
+        return self.folds_file.with_name(f"{self.arch}-offsets.csv")
 
 
 _ASCEND_950 = Target(
@@ -75,5 +88,27 @@ _ASCEND_950 = Target(
     ),
 )
 
-TARGETS = {target.arch: target for target in (_ASCEND_950,)}
+_ASCEND_910B = Target(
+    "2201",
+    "Ascend 910B",
+    "validation-910b",
+    ROOT / "models" / "chips" / "ascend910b.toml",
+    (
+        # The 950's fitted numbers.
+        Unknown("launch.cold_ns", 2720),
+        Unknown("hbm.latency_cycles", 233),
+        Unknown("hbm.unaligned_bytes", 18.4),
+        # The 950's guess.
+        Unknown("dma.requests_in_flight", 128, is_rate=True),
+        # The nominal rate, which the sources give for no particular part.
+        Unknown("hbm.gb_per_s", 1800, is_rate=True),
+    ),
+    close=0.35,
+    # The vendor gives both about 1 us and 20 us for a launch.
+    overhead_us=10.0,
+    offsets=True,
+    slow_families=("matmul-basic", "matmul-library", "matmul-gelu", "gemm", "long-k"),
+)
+
+TARGETS = {target.arch: target for target in (_ASCEND_950, _ASCEND_910B)}
 DEFAULT_ARCH = _ASCEND_950.arch

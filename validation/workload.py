@@ -28,6 +28,8 @@ DType = type[tla.Numeric]
 _WHOLE_UB = "--cce-disable-asc-reserved-ubuf --cce-disable-vf-stack-reserved-ubuf"
 _STORAGE: dict[DType, Any] = {
     tla.Float32: np.float32,
+    tla.Int8: np.int8,
+    tla.Int32: np.int32,
     tla.Float16: np.float16,
     tla.BFloat16: ml_dtypes.bfloat16,
 }
@@ -35,7 +37,7 @@ _STORAGE: dict[DType, Any] = {
 
 @dataclass(frozen=True)
 class Operand:
-    """A matrix in global memory. Types of 8 bits and fewer are held as bytes."""
+    """A matrix in global memory. Floats of 8 bits and fewer are held as bytes."""
 
     shape: tuple[int, int]
     dtype: DType

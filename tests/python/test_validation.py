@@ -10,13 +10,15 @@ import pytest
 from validation.__main__ import main
 from validation.experiments import EXPERIMENTS
 from validation.measurements import left_out, measurements
-from validation.predict import Prediction, predict, predict_left_out
+from validation.offsets import offsets_as_csv, predict_both, without_offsets
+from validation.predict import Prediction, predict
 from validation.summary import summarise
 from validation.targets import ROOT, TARGETS
 
 # These take a second each, and a smaller relative stands in for them.
 SLOW = {"mm-03", "mm-04", "mm-25", "mm-26", "pto-07", "pto-08", "tladsl-01"}
 SLOW |= {f"mm-{number}" for number in range(16, 22)}
+SLOW |= {f"mm-{number:02}" for number in (1, 2, *range(5, 14), 24)} | {"pto-03", "catlass-65"}
 
 
 def published_errors(target):
@@ -31,19 +33,22 @@ def test_no_error_has_grown_beyond_the_manual(target):
     published, rows = published_errors(target), measurements(arch=target.arch)
     assert sorted(published) == sorted(row.id for row in rows)
     quick = [row for row in rows if row.id not in SLOW]
-    for column, predictions in enumerate([predict_left_out(target, quick), predict(quick)]):
+    for column, predictions in enumerate(predict_both(target, quick)):
         errors = {p.measured.id: (published[p.measured.id][column], p.error) for p in predictions}
         grown = {name: pair for name, pair in errors.items() if abs(pair[1]) > abs(pair[0]) + 0.02}
         assert not grown
         assert statistics.mean(abs(now) - abs(was) for was, now in errors.values()) < 0.003
 
 
-def test_the_readme_quotes_the_manual():
-    errors = [abs(left_out) for left_out, _ in published_errors(TARGETS["3510"]).values()]
+@pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
+def test_the_readme_quotes_the_manual(target):
+    errors = [abs(left_out) for left_out, _ in published_errors(target).values()]
     readme = " ".join((ROOT / "README.md").read_text().split())
     assert f"On {len(errors)} published" in readme
-    close = sum(error <= 0.25 for error in errors)
-    assert f"is {statistics.median(errors):.1%}, and {close} are within 25%" in readme
+    close = sum(error <= target.close for error in errors)
+    assert (
+        f"is {statistics.median(errors):.1%}, and {close} are within {target.close:.0%}" in readme
+    )
 
 
 def test_each_measurement_has_an_experiment_or_a_reason():
@@ -54,10 +59,26 @@ def test_each_measurement_has_an_experiment_or_a_reason():
     assert all(row.reason for row in omitted)
 
 
-def test_a_family_is_one_credited_page():
-    pages = {(row.family, row.source.split(":")[1]) for row in measurements()}
+@pytest.mark.parametrize("arch", TARGETS)
+def test_a_family_is_one_credited_page(arch):
+    rows = measurements(arch=arch)
+    pages = {(row.family, row.source.split(":")[1]) for row in rows}
     assert len(pages) == len({family for family, _ in pages}) == len({page for _, page in pages})
-    assert all(row.authors and row.grade in ("A", "B") for row in measurements())
+    assert all(row.authors and row.grade in ("A", "B") for row in rows)
+
+
+def test_an_offset_is_the_constant_that_a_family_lacks():
+    rows = measurements(["dequant-deep"], "2201")
+    early, late = ([Prediction(row, row.value + us) for row in rows] for us in (-7, 2))
+    assert offsets_as_csv(early, late).splitlines()[1:] == ["dequant-deep,7.0,-2.0"]
+
+
+def test_a_family_has_one_offset_and_nothing_else_is_added():
+    rows = measurements(["catlass-47", "catlass-49"], "2201")
+    _, fitted = predict_both(TARGETS["2201"], rows)
+    assert fitted[0].offset_us == fitted[1].offset_us != 0
+    simulated = [p.value for p in predict(rows)]
+    assert [p.value for p in without_offsets(fitted)] == pytest.approx(simulated)
 
 
 def test_summary():

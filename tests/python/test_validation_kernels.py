@@ -11,22 +11,23 @@ import tlasim.tla as tla
 from validation.experiments import EXPERIMENTS
 from validation.kernels.attention import Attention, Version
 from validation.kernels.common import L1, UB
+from validation.kernels.dequant import Dequant
 from validation.kernels.elementwise import GELU, Chain, ScalarAdd, VectorAdd
 from validation.kernels.matmul import Matmul, Route
 from validation.kernels.reads import Reads
 from validation.kernels.stream import Stream
-from validation.kernels.tile_orders import Blocks, SlidingWindow, Swizzle
+from validation.kernels.tile_orders import Blocks, Shares, SlidingWindow, Swizzle
 
 
-def run(workload, *inputs):
+def run(workload, *inputs, arch="3510"):
     """The output for these inputs, which are given as they lie in memory."""
     arrays = [operand.zeros() for operand in workload.operands()]
     for array, values in zip(arrays, inputs, strict=False):
         array[...] = values
-    result = workload.launch(arrays)
+    result = workload.launch(arrays, arch)
     assert result.findings == []
     with tlasim.options(timing_only=True, check=False):
-        assert workload.launch(arrays).cycles == result.cycles
+        assert workload.launch(arrays, arch).cycles == result.cycles
     return arrays[len(inputs)].astype(np.float64)
 
 
@@ -109,6 +110,38 @@ def test_matmul(matmul):
     a, b = small_integers(m, k) / 8, small_integers(k, n, seed=1) / 8
     c = run(matmul, a, b if matmul.b_layout is tla.arch.RowMajor else b.T)
     np.testing.assert_allclose(c, gelu(a @ b) if matmul.epilogue else a @ b, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "matmul",
+    [
+        replace(BASE, shape=(128, 77, 160), order=Shares(32, 43), a_chunks=2),
+        replace(
+            BASE,
+            shape=(128, 96, 160),
+            order=Shares(64, 64),
+            route=Route.GM,
+            epilogue=Chain((GELU,)),
+        ),
+        replace(BASE, order=Swizzle(of_rows=True), b_layout=tla.arch.zN),
+    ],
+)
+def test_matmul_on_the_910b(matmul):
+    m, n, k = matmul.shape
+    a, b = small_integers(m, k) / 8, small_integers(k, n, seed=1) / 8
+    stored = b.T
+    if matmul.b_layout is tla.arch.zN:
+        stored = b.reshape(k, n // 16, 16).swapaxes(0, 1).reshape(k, n)
+    c = run(matmul, a, stored, arch="2201")
+    np.testing.assert_allclose(c, gelu(a @ b) if matmul.epilogue else a @ b, rtol=1e-4, atol=1e-5)
+
+
+def test_dequantised_matmul():
+    a, b = small_integers(192, 96), small_integers(256, 96, seed=1)
+    by_row, by_column = small_integers(192, seed=2) / 4, small_integers(256, seed=3) / 2
+    matmul = Dequant((192, 256, 96), (64, 128, 32), 2, Swizzle(), cores=2)
+    c = run(matmul, a, b, by_row, by_column, arch="2201")
+    np.testing.assert_array_equal(c, a @ b.T * np.outer(by_row, by_column))
 
 
 @pytest.mark.parametrize("dtype", [tla.Float8E5M2, tla.Float4E2M1])

@@ -19,6 +19,7 @@ LOWEST = -3.4028235e38
 UB, L1 = tla.AddressSpace.ub, tla.AddressSpace.l1
 L0A, L0B, L0C = tla.AddressSpace.l0a, tla.AddressSpace.l0b, tla.AddressSpace.l0c
 BROADCAST = tla.params.NormalLoadParams(tla.params.LoadDist.DIST_BRC_B32)
+PACKED = tla.params.NormalStoreParams(tla.params.StoreDist.DIST_PACK_B32)
 
 
 def ceil_div(a: Int, b: Int) -> Int:

@@ -31,7 +31,8 @@ class Matmul(Workload):
     """C = A B, for an `(m, n, k)` shape and an `(m, n, k)` tile in L0.
 
     One copy to L1 brings `steps` tiles along k. With `scale_chunks`, the operands have MX scales,
-    and one copy brings the scales for that many copies of data.
+    and one copy brings the scales for that many copies of data. Without them, one copy of A may
+    serve `a_chunks` copies of B.
     """
 
     shape: tuple[int, int, int]
@@ -45,6 +46,7 @@ class Matmul(Workload):
     l1_buffers: int = 2
     unit_flag: bool = True
     scale_chunks: int = 0
+    a_chunks: int = 1
     route: Route = Route.DIRECT
     epilogue: Body | None = None
 
@@ -71,11 +73,10 @@ class Matmul(Workload):
 
     @tla.jit
     def stage(self, *tensors: tla.Tensor) -> None:
-        jobs = self.order.jobs(self.grid)
         exit_ = _Exit(self, tensors[-1])
         with tla.cube():
-            cube = _Cube(self, tensors[:-1])
-            for job in tla.range(tla.arch.block_idx(), jobs, self.cores):
+            cube = Cube(self, tensors[:-1])
+            for job in tla.range(tla.arch.block_idx(), self.order.end(self.grid), self.cores):
                 place = self.order.place(self.grid, job)
                 exit_.send(cube.multiply(place, job // self.cores), place)
                 cube.release_result()
@@ -84,7 +85,7 @@ class Matmul(Workload):
         if self.route is not Route.DIRECT:
             with tla.vector():
                 exit_.offer()
-                for job in tla.range(tla.arch.block_idx(), jobs, self.cores):
+                for job in tla.range(tla.arch.block_idx(), self.order.end(self.grid), self.cores):
                     exit_.receive(self.order.place(self.grid, job))
 
 
@@ -126,7 +127,7 @@ class _Panel:
         return window(held, start, 0, length, place.columns)
 
 
-class _Cube:
+class Cube:
     """The cube core's buffers, and its loop over k for one tile."""
 
     def __init__(self, config: Matmul, inputs: tuple[tla.Tensor, ...]) -> None:
@@ -134,7 +135,7 @@ class _Cube:
         depth, buffers = k * config.steps, config.l1_buffers
         self.config = config
         self.data = [
-            _Panel("a", inputs[0], True, m, depth, buffers),
+            _Panel("a", inputs[0], True, m, depth * config.a_chunks, buffers),
             _Panel("b", inputs[1], False, n, depth, buffers),
         ]
         self.scales = []
@@ -144,9 +145,14 @@ class _Cube:
                 _Panel("a_scales", inputs[2], True, m, depth, buffers),
                 _Panel("b_scales", inputs[3], False, n, depth, buffers),
             ]
+        # The outer panels are loaded once for a group of the inner ones' chunks.
+        self.outer, self.inner, self.group = self.scales, self.data, config.scale_chunks
+        if config.a_chunks > 1:
+            self.outer, self.inner, self.group = self.data[:1], self.data[1:], config.a_chunks
         self.l0 = [Slots(L0A, config.dtype, m * k, 2), Slots(L0B, config.dtype, k * n, 2)]
         self.l0_flags = Handover("l0", 2, tla.pipes.MTE1, tla.pipes.CUBE)
-        self.l0c = tla.allocate(m * n, tla.Float32, L0C, 1024)
+        total = tla.Int32 if config.dtype is tla.Int8 else tla.Float32
+        self.l0c = tla.allocate(m * n, total, L0C, 1024)
         self.l0c_flags = None
         if not config.unit_flag:
             self.l0c_flags = Handover("l0c", 1, tla.pipes.CUBE, tla.pipes.FIX)
@@ -155,15 +161,15 @@ class _Cube:
     def multiply(self, place: Place, turn: Int) -> tla.Tensor:
         """Computes the core's tile number `turn`, and hands it to the fixpipe."""
         result = packed(self.l0c, place.rows, place.columns, tla.arch.L0Clayout)
-        chunks, group = self.data[0].chunks, self.config.scale_chunks or self.data[0].chunks
+        chunks, group = self.data[1].chunks, self.group or self.data[1].chunks
         if self.l0c_flags:
             self.l0c_flags.acquire(0)
         for first in tla.range(0, chunks, group):
-            for panel in self.scales:
+            for panel in self.outer:
                 panel.load(place, turn, first // group)
             for chunk in tla.range(first, min(first + group, chunks)):
                 self._chunk(result, place, turn, chunk)
-            for panel in self.scales:
+            for panel in self.outer:
                 panel.release(turn, first // group)
         if self.l0c_flags:
             self.l0c_flags.pass_on(0)
@@ -173,9 +179,10 @@ class _Cube:
     def _chunk(self, result: tla.Tensor, place: Place, turn: Int, chunk: Int) -> None:
         config, k = self.config, self.config.tile[2]
         total, first = ceil_div(config.shape[2], k), chunk * config.steps
-        for panel in self.data:
+        for panel in self.inner:
             panel.load(place, turn, chunk)
-        held = [panel.held(place, turn, chunk) for panel in self.data]
+        of_a = chunk if config.a_chunks == 1 else chunk // config.a_chunks
+        held = [self.data[0].held(place, turn, of_a), self.data[1].held(place, turn, chunk)]
         for step in tla.range(first, min(first + config.steps, total)):
             use = turn * total + step
             self.l0_flags.acquire(use)
@@ -185,14 +192,14 @@ class _Cube:
             mmad = tla.mmad_mx if self.scales else tla.mmad
             mmad(result, operands[0], operands[1], step == 0, unit_flag)
             self.l0_flags.release(use)
-        for panel in self.data:
+        for panel in self.inner:
             panel.release(turn, chunk)
 
     def _to_l0(
         self, side: int, held: tla.Tensor, place: Place, turn: Int, step: Int, use: Int
     ) -> tla.Tensor:
         k, steps = self.config.tile[2], self.config.steps
-        source = self.data[side].part(held, place, step % steps * k, k)
+        source = self.data[side].part(held, place, step % (self.data[side].depth // k) * k, k)
         target, scale = tla.make_tensor_like(self.l0[side][use], source), None
         if self.scales:
             panel, span, length = self.scales[side], steps * self.config.scale_chunks, k // _SCALED

@@ -10,13 +10,12 @@ from typing import Any
 
 import tlasim.tla as tla
 
-from .common import BROADCAST, LANES, LOWEST, UB, Int, at
+from .common import BROADCAST, LANES, LOWEST, PACKED, UB, Int, at
 
 TILE = 128
 HALF = TILE // 2
 _SCALE = TILE**-0.5
 _BLOCK = 16  # BFloat16 elements in 32 bytes
-_PACKED = tla.params.NormalStoreParams(tla.params.StoreDist.DIST_PACK_B32)
 
 
 def fractals(pointer: tla.Pointer) -> tla.Tensor:
@@ -51,7 +50,7 @@ def narrow(weights: tla.Pointer, scores: tla.Pointer, as_fractals: bool) -> None
             if as_fractals:
                 _store_fractal_row(weights, key, value, lower_half)
             else:
-                at(weights, key * HALF).store(_to_bfloat16(value), _PACKED)
+                at(weights, key * HALF).store(_to_bfloat16(value), PACKED)
 
 
 class State:
@@ -125,4 +124,4 @@ class State:
                 total = at(self.total, query).load(BROADCAST)
                 for column in tla.range_constexpr(0, TILE, LANES):
                     value = at(self.output, query * TILE + column).load() / total
-                    at(target, query * TILE + column).store(_to_bfloat16(value), _PACKED)
+                    at(target, query * TILE + column).store(_to_bfloat16(value), PACKED)

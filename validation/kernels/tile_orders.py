@@ -50,6 +50,10 @@ class TileOrder(abc.ABC):
     def jobs(self, grid: Grid) -> int:
         return grid.down * grid.across
 
+    def end(self, grid: Grid) -> Int:
+        """The job number at which the running core stops."""
+        return self.jobs(grid)
+
     @abc.abstractmethod
     def place(self, grid: Grid, job: Int) -> Place: ...
 
@@ -81,6 +85,40 @@ class Blocks(TileOrder):
         return grid.place(top + inner % high, left + inner // high)
 
 
+@dataclass(frozen=True)
+class Shares(TileOrder):
+    """As `Blocks`, for a width that divides neither the result nor into tiles.
+
+    The last cores get what is left of the columns, and so finish early.
+    """
+
+    rows: int
+    columns: int
+
+    def _band(self, grid: Grid) -> int:
+        return int(grid.cores // ceil_div(grid.n, self.columns))
+
+    def _span(self, grid: Grid, core: Int) -> tuple[Int, Int]:
+        """A core's first column, and how many it has."""
+        left = core // self._band(grid) * self.columns
+        return left, smaller(grid.n - left, self.columns)
+
+    def end(self, grid: Grid) -> Int:
+        _, width = self._span(grid, tla.arch.block_idx())
+        return grid.down // self._band(grid) * ceil_div(width, grid.tile_n) * grid.cores
+
+    def place(self, grid: Grid, job: Int) -> Place:
+        core, turn, band = job % grid.cores, job // grid.cores, self._band(grid)
+        left, width = self._span(grid, core)
+        high, wide = self.rows // grid.tile_m, ceil_div(width, grid.tile_n)
+        inner = turn % (high * wide)
+        down = (turn // (high * wide) * band + core % band) * high + inner % high
+        done, columns = inner // high * grid.tile_n, grid.tile_n
+        if self.columns % columns or grid.n % columns:
+            columns = smaller(width - done, columns)
+        return Place(down * grid.tile_m, left + done, grid.tile_m, columns)
+
+
 @tla.jit
 def _snake(
     job: Int, strip: Int, width: int, last_width: int, strips: int, length: int
@@ -94,12 +132,20 @@ def _snake(
 
 @dataclass(frozen=True)
 class Swizzle(TileOrder):
-    """Snakes along strips of three tiles, which lie across the longer side of the result."""
+    """Snakes along strips of `width` tile rows if `of_rows`, or else columns.
+
+    By default the strips lie across the longer side. `limit` stops each core after so many tiles.
+    """
 
     width: int = 3
+    of_rows: bool | None = None
+    limit: int | None = None
+
+    def jobs(self, grid: Grid) -> int:
+        return self.limit * grid.cores if self.limit else super().jobs(grid)
 
     def place(self, grid: Grid, job: Int) -> Place:
-        tall = grid.m > grid.n
+        tall = grid.m > grid.n if self.of_rows is None else self.of_rows
         cut, length = (grid.down, grid.across) if tall else (grid.across, grid.down)
         strips = ceil_div(cut, self.width)
         last = cut - (strips - 1) * self.width
