@@ -25,7 +25,7 @@ FRAMES = """Array.from({ length: 10 }, () => {
 def main():
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         trace, page = Path(folder, "trace.h5"), Path(folder, "page.html")
-        problem = matmul.prepare(2816, 2816, 2816, tile_m=64, tile_n=64, blocks=32)
+        problem = matmul.prepare(3072, 3072, 3072, tile_m=64, tile_n=64, blocks=32)
         problem.launch().save_trace(trace)
         begun = time.perf_counter()
         subprocess.run([TLA_SIM.with_name("tla-view"), trace, "-o", page], check=True)

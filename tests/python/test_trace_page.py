@@ -137,7 +137,18 @@ def test_a_deadlock_is_drawn_where_it_waits(show):
     shown = show()
     assert "deadlock" in shown.text("#panel") and "stopped after" in shown.text("#facts")
     assert chosen_line(shown) == marked_line(DEADLOCK)
-    assert shown.pixels_of("fault") > 0
+    assert shown.pixels_of("fault") > 500
+
+
+def test_a_race_is_drawn_and_leads_to_both_sides(show):
+    racy = SINGLE.replace("set_flag MTE2, V, r1", "").replace("wait_flag V, MTE2, r1", "")
+    trace(racy, status=1)
+    shown = show()
+    assert shown.pixels_of("fault") > 500
+    for note, instruction in (("writes them", "copy_gm2ub"), ("reads them", "call_simd")):
+        shown.page.click("#tabs >> text=Findings")
+        shown.page.click(f"#panel button.link:has-text('{note}')")
+        assert instruction in racy.split("\n")[chosen_line(shown) - 1]
 
 
 def test_every_panel_of_attention_opens_in_both_themes(show):

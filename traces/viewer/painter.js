@@ -225,9 +225,13 @@ class Painter {
   paintFindings() {
     const { pen, trace, view } = this;
     const colour = this.colour("fault");
-    for (const finding of trace.data.findings) {
+    // Errors come first in the list, and must end up on top.
+    for (const finding of [...trace.data.findings].reverse()) {
       const named = new Set(finding.locations.map(({ event }) => event));
-      const events = [...named].filter((event) => event >= 0);
+      const all = [...named].filter((event) => event >= 0);
+      // Of a deadlock only the waits are drawn; its last sets would bury them.
+      const stuck = finding.kind === "deadlock" ? all.filter((e) => trace.isStuck(e)) : [];
+      const events = stuck.length > 0 ? stuck : all;
       const points = events.map((event) => this.pointOf(event, trace.events.start[event]));
       pen.setLineDash([5, 3]);
       this.stroke(colour, 1.5, points);
