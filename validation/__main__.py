@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tlasim.errors import TlaOptionError
+from tlasim.files import write_whole
 
 from . import table
-from .files import write_whole
 from .measurements import measurements
 from .offsets import predict_both
 from .plot import plot
@@ -52,8 +52,10 @@ def main(argv: Sequence[str] | None = None) -> None:
             arguments.out.mkdir(parents=True, exist_ok=True)
         left_out, fitted = predict_both(target, rows, overrides)
         if arguments.out:
-            write_whole(arguments.out / f"{target.page}.md", table.page(target, left_out, fitted))
-            write_whole(arguments.out / f"{target.page}.svg", plot(left_out))
+            write_whole(
+                arguments.out / f"{target.page}.md", table.page(target, left_out, fitted).encode()
+            )
+            write_whole(arguments.out / f"{target.page}.svg", plot(left_out).encode())
     except (ValueError, OSError, TlaOptionError) as error:
         parser.error(str(error))
     print(table.row_table(left_out, fitted), table.summary_table(left_out, fitted), sep="\n\n")

@@ -5,7 +5,8 @@ from __future__ import annotations
 import argparse
 from collections.abc import Callable, Mapping, Sequence
 
-from .files import write_whole
+from tlasim.files import write_whole
+
 from .folds import Folds, with_fitted
 from .measurements import Measurement, measurements
 from .offsets import offsets_as_csv
@@ -67,11 +68,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     folds = fit(target.unknowns, rows)
     fitted = overrides_of(target.unknowns, folds.whole)
     chip_text = target.chip_file.read_text(encoding="utf-8")
-    write_whole(target.chip_file, with_fitted(chip_text, fitted))
-    write_whole(target.folds_file, folds.as_csv())
+    write_whole(target.chip_file, with_fitted(chip_text, fitted).encode())
+    write_whole(target.folds_file, folds.as_csv().encode())
     if target.offsets:
         offsets = offsets_as_csv(predict_left_out(target, rows), predict(rows, fitted))
-        write_whole(target.offsets_file, offsets)
+        write_whole(target.offsets_file, offsets.encode())
     print(f"Wrote {target.chip_file} and {target.folds_file}.")
     print(f"Now build, and run: python -m validation --arch {target.arch} --out docs")
 
