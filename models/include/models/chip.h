@@ -42,6 +42,8 @@ struct RouteTiming {
   int64_t latencyCycles = 0;
   /// How much longer a row takes that does not start on a sector of L2. For global routes.
   double unalignedFactor = 1;
+  /// The least that a global route takes for each request.
+  double requestCycles = 0;
 };
 
 struct VectorTiming {
@@ -134,6 +136,8 @@ struct Chip {
   /// With L2 empty, the first block waits this long for its code, arguments and page tables, and so
   /// does any other that starts meanwhile.
   double coldStartNs = 0;
+  /// From the end of the last block until the task counts as over.
+  double launchEndNs = 0;
 
   struct {
     double instructionCycles = 0;
@@ -170,12 +174,18 @@ struct Chip {
     int64_t lineBytes = 0;
     int64_t sectorBytes = 0;
     double gbPerSecond = 0;
+    /// The least that a request takes of that rate.
+    double requestBytes = 0;
   } l2;
 
   struct {
     double gbPerSecond = 0;
     /// What a miss adds to the route's latency.
     int64_t latencyCycles = 0;
+    /// What it adds further when global memory is fully loaded.
+    double busyCycles = 0;
+    /// The bandwidth lost for each line that a miss fills only in part.
+    double partialLineBytes = 0;
     /// The bandwidth lost for each row that misses, and further if it does not start on a sector.
     double rowBytes = 0;
     double unalignedBytes = 0;

@@ -28,6 +28,10 @@ struct Traffic {
   /// Those that do not start on a sector.
   int64_t unalignedRows = 0;
   int64_t requests = 0;
+  /// The requests that cover only part of their line: all, and those that miss.
+  int64_t partialRequests = 0;
+  int64_t missedPartialRequests = 0;
+  int64_t missedRequests = 0;
   /// In whole sectors: all that it touches, and those that must come from HBM.
   int64_t bytes = 0;
   int64_t missBytes = 0;
@@ -35,6 +39,8 @@ struct Traffic {
   int64_t missedUnalignedRows = 0;
   /// What making room for it writes to HBM.
   int64_t writeBackBytes = 0;
+  /// The share of the time just before it in which global memory was busy.
+  double load = 0;
 };
 
 /// Adds to a global copy's cost what its rows' lengths, alignment and misses take.
