@@ -1,5 +1,6 @@
 #include "sim/grid.h"
 
+#include "chip/loop_watch.h"
 #include "chip/operation.h"
 #include "sim/fault.h"
 #include "sim/interpreter.h"
@@ -30,7 +31,8 @@ std::array<int64_t, 3> gridOf(const isa::Kernel &kernel, std::span<const Argumen
       throw InputError("the loop that works out the grid does not end");
   };
   DecodedFunction code(kernel, *programWithGrid(kernel));
-  Interpreter interpreter(code, {arguments.data()}, {}, &poll);
+  LoopWatch watch(poll);
+  Interpreter interpreter(code, {arguments.data()}, {}, &watch);
   try {
     const isa::Instruction *next = interpreter.next();
     while (next != nullptr && isa::infoOf(next->opcode).unit == isa::Unit::SYNC)

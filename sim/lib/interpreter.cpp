@@ -1,5 +1,6 @@
 #include "sim/interpreter.h"
 
+#include "chip/loop_watch.h"
 #include "isa/scalar.h"
 #include "sim/fault.h"
 #include "sim/simulate.h"
@@ -85,8 +86,8 @@ DecodedFunction::DecodedFunction(const isa::Kernel &kernel, const isa::Function 
 }
 
 Interpreter::Interpreter(const DecodedFunction &code, const ExecutionContext &context,
-                         std::span<const int64_t> parameters, const std::function<void()> *poll)
-    : code(&code), context(context), poll(poll), frame(code.initialFrame) {
+                         std::span<const int64_t> parameters, LoopWatch *watch)
+    : code(&code), context(context), watch(watch), frame(code.initialFrame) {
   std::copy(parameters.begin(), parameters.end(), frame.begin());
 }
 
@@ -212,8 +213,8 @@ void Interpreter::closeBlock(const DecodedFunction::Step &step) {
   if (++backEdges % kBackEdgesPerSample != 0)
     return;
   sampledLoop = step.partner;
-  if (backEdges % kBackEdgesPerPoll == 0 && poll != nullptr)
-    (*poll)();
+  if (backEdges % kBackEdgesPerPoll == 0 && watch != nullptr)
+    watch->check(*this);
 }
 
 std::optional<isa::LocationId> Interpreter::takeBusyLoop() {

@@ -13,6 +13,7 @@
 namespace tlasim::sim {
 
 struct ArgumentValue;
+class LoopWatch;
 
 /// What `arg`, `block_idx` and their kin read.
 struct ExecutionContext {
@@ -57,13 +58,12 @@ public:
     int64_t iteration, index, stop, step;
   };
 
-  /// `poll` is called every few thousand loop iterations, and may throw to stop an endless loop.
   Interpreter(const DecodedFunction &code, const ExecutionContext &context,
               std::span<const int64_t> parameters = {},
-              const std::function<void()> *poll = nullptr);
+              LoopWatch *watch = nullptr);
 
   /// The next instruction whose unit is neither PURE nor CONTROL, or null at the end.
-  /// Throws Fault for a zero divisor or step.
+  /// Throws Fault for a zero divisor or step, and whatever the watch throws.
   const isa::Instruction *next();
 
   /// The operands of the instruction that next() returned.
@@ -73,6 +73,10 @@ public:
   /// Delivers the result of a `load`.
   void setRegister(int64_t number, int64_t value) { frame[number] = value; }
 
+  const isa::Function &function() const { return code->function; }
+  int64_t valueOf(const isa::Operand &operand) const {
+    return operand.isRegister ? frame[operand.value] : operand.value;
+  }
   /// Instructions run so far, those handed out included.
   int64_t executed() const { return executedCount; }
   /// How often a `for` or `loop` was reached.
@@ -93,7 +97,7 @@ private:
 
   const DecodedFunction *code;
   ExecutionContext context;
-  const std::function<void()> *poll;
+  LoopWatch *watch;
   std::vector<int64_t> frame;
   std::vector<ActiveLoop> activeLoops;
   /// One past the running instruction.

@@ -42,6 +42,8 @@ struct Launch {
 
 struct NativeKernel;
 
+constexpr int64_t kDefaultBudget = 8'000'000'000;
+
 struct Options {
   /// Same cycles, but tensors are left as they were.
   bool timingOnly = false;
@@ -63,6 +65,10 @@ struct Options {
   uint64_t jitter = 0;
   /// Unless empty, where to list each instruction with the bytes that it touches.
   std::filesystem::path accesses;
+  /// The most instructions that all cores together may run.
+  int64_t budget = kDefaultBudget;
+  /// Told the share of the launch that seems to be done, as often as `interrupted` is polled.
+  std::function<void(double)> progress;
 };
 
 struct Interrupted : std::exception {};

@@ -16,6 +16,8 @@
 
 namespace tlasim::sim {
 
+class Budget;
+
 /// Two allocations whose accesses wanted one bank of UB at once. They may be the same, and either
 /// may be isa::Address::kNoOwner.
 struct BankCollision {
@@ -29,6 +31,8 @@ struct VectorCall {
   int64_t cycles = 0;
   /// Register instructions, or for SIMT those of whole warps. Over `cycles`, the issue rate.
   int64_t issued = 0;
+  /// All instructions of all threads, which is what the budget counts.
+  int64_t executed = 0;
   std::vector<BankCollision> collisions;
   /// Every access lies inside its memory or tensor.
   Footprint footprint;
@@ -57,9 +61,11 @@ public:
   using BoundsCheck = std::function<void(const Access &)>;
 
   /// `poll` is called now and then, and may throw to interrupt. With `checked`, calls find their
-  /// inner races, and spread the marks of a memory that has a shadow.
+  /// inner races, and spread the marks of a memory that has a shadow. No call may outrun what
+  /// is left of `budget`, but it is the caller who charges them.
   VectorUnit(const isa::Kernel &kernel, const models::Chip &chip, BoundsCheck checkBounds,
-             std::function<void()> poll, const AllocationEnds *checked = nullptr);
+             std::function<void()> poll, const AllocationEnds *checked = nullptr,
+             const Budget *budget = nullptr);
   ~VectorUnit();
 
   /// Works out a `call_simd` or `call_simt` without touching memory, and caches it by function and

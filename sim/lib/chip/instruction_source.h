@@ -1,5 +1,6 @@
 #pragma once
 
+#include "chip/loop_watch.h"
 #include "chip/operation.h"
 
 namespace tlasim::sim {
@@ -27,7 +28,7 @@ class InterpretedSource final : public InstructionSource {
 public:
   InterpretedSource(const DecodedFunction &program, const ExecutionContext &context,
                     const std::function<void()> &poll)
-      : interpreter(program, context, {}, &poll) {}
+      : watch(poll), interpreter(program, context, {}, &watch) {}
 
   bool next(Operation &operation) override {
     const isa::Instruction *instruction = interpreter.next();
@@ -48,6 +49,7 @@ public:
   std::optional<isa::LocationId> takeBusyLoop() override { return interpreter.takeBusyLoop(); }
 
 private:
+  LoopWatch watch;
   Interpreter interpreter;
 };
 

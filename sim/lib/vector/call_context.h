@@ -13,9 +13,6 @@ struct CallContext {
   std::function<void()> poll;
   /// Null if the launch is not checked.
   const AllocationEnds *checked;
-
-  /// Null if there is nothing to poll, as the interpreter wants it.
-  const std::function<void()> *pollIfAny() const { return poll ? &poll : nullptr; }
 };
 
 /// Runs `work`, and gives a Fault that has no line that of the instruction.

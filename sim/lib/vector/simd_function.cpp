@@ -1,5 +1,6 @@
 #include "vector/simd_function.h"
 
+#include "chip/loop_watch.h"
 #include "vector/data_flow.h"
 #include "vector/lane_instructions.h"
 #include "vector/memory_instructions.h"
@@ -47,7 +48,7 @@ public:
   Walk(const SimdFunction &owner, std::span<const int64_t> arguments, const CoreMemory *memory,
        const Machine *machine, RegisterMarks *marks, VectorCall &call)
       : builder(owner.code.function, machine, marks),
-        interpreter(owner.code, {}, arguments, owner.context.pollIfAny()), owner(owner),
+        watch(owner.context.poll), interpreter(owner.code, {}, arguments, &watch), owner(owner),
         memory(memory), machine(machine), call(call),
         log(owner.code.function, owner.context.checkBounds,
             owner.context.chip.capacity(isa::Memory::ub)) {
@@ -80,6 +81,7 @@ public:
   }
 
   StepBuilder builder;
+  LoopWatch watch;
   Interpreter interpreter;
 
 private:

@@ -1,5 +1,6 @@
 #include "vector/simt_function.h"
 
+#include "chip/loop_watch.h"
 #include "defined/core_shadow.h"
 #include "vector/scalar_instructions.h"
 #include "vector/simt_races.h"
@@ -36,7 +37,7 @@ public:
       threads.emplace_back(
           code,
           ExecutionContext{.thread = {i % shape.x, i / shape.x % shape.y, i / shape.x / shape.y}},
-          arguments, context.pollIfAny());
+          arguments, &watch);
     for (size_t i = 0; memory.shadow != nullptr && i < threads.size(); ++i)
       threads[i].marks.setParameters(marks, arguments.size(), memory.shadow->escapes);
     work.resize(count);
@@ -135,6 +136,7 @@ private:
   AccessLog log;
   std::optional<SimtRaces> races;
   size_t current = 0;
+  LoopWatch watch{context.poll};
   std::vector<Interpreter> threads;
   std::vector<ThreadWork> work;
   std::vector<size_t> running;

@@ -84,7 +84,7 @@ struct VectorUnit::State {
 };
 
 VectorUnit::VectorUnit(const isa::Kernel &kernel, const models::Chip &chip, BoundsCheck checkBounds,
-                       std::function<void()> poll, const AllocationEnds *checked)
+                       std::function<void()> poll, const AllocationEnds *checked, const Budget *)
     : state(new State{{kernel, chip, std::move(checkBounds), std::move(poll), checked}}) {}
 
 VectorUnit::~VectorUnit() = default;
