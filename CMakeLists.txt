@@ -21,6 +21,8 @@ foreach(folder support isa models traces sim runtime compiler python)
   endif()
 endforeach()
 
+include(cmake/Bundle.cmake)
+
 if(TLASIM_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
