@@ -116,6 +116,8 @@ def entry_point(function: Callable[_P, _R]) -> Callable[_P, _R]:
             return function(*args, **kwargs)
         except TlaError as error:
             if not verbose_errors():
+                if error.__traceback__:  # Python 3.10 raises again with this one
+                    error.__traceback__.tb_next = None
                 error.__traceback__ = None
                 error.__cause__ = None  # which also hides the context
             raise  # a bare raise adds no frame

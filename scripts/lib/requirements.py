@@ -4,7 +4,10 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
-import tomllib
+if sys.version_info >= (3, 11):
+    import tomllib
+else:  # nothing but pip is installed yet
+    from pip._vendor import tomli as tomllib
 
 
 def torch_needs_numpy_1(folder: str) -> bool:

@@ -5,7 +5,7 @@
 TORCH_PREFIX=${XDG_CACHE_HOME:-$HOME/.cache}/tlasim/torch
 TORCH_LINK=cpu-torch.pth
 
-is_recent_python() { "$1" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; }
+is_recent_python() { "$1" -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null; }
 
 has_cpu_torch() {
   is_recent_python "$1" &&
@@ -24,7 +24,7 @@ choose_python_with_torch() {
   if [[ -n ${TLASIM_PYTHON:-} ]]; then
     base_python=$TLASIM_PYTHON
     has_cpu_torch "$base_python" ||
-      die "TLASIM_PYTHON=$base_python is not a Python 3.11 or later with a CPU-only torch" 3
+      die "TLASIM_PYTHON=$base_python is not a Python 3.10 or later with a CPU-only torch" 3
     return
   fi
   for base_python in python3 "$TORCH_PREFIX/bin/python"; do
@@ -42,7 +42,7 @@ choose_any_python() {
   for base_python in ${TLASIM_PYTHON:+"$TLASIM_PYTHON"} /usr/bin/python3 python3; do
     if is_recent_python "$base_python"; then return; fi
   done
-  die "found no Python 3.11 or later: name one in TLASIM_PYTHON" 3
+  die "found no Python 3.10 or later: name one in TLASIM_PYTHON" 3
 }
 
 create_venv() {

@@ -1,6 +1,7 @@
 """A wrong kernel gets one message at its line, and one that 2.1 would refuse gets a warning."""
 
 import os
+import sys
 import traceback
 import warnings
 
@@ -193,7 +194,8 @@ def test_a_wrong_kernel_gets_one_message_at_its_line(body, message):
     assert message in first
     assert second.strip() == text
     shown = "".join(traceback.format_exception(caught.value))
-    assert os.path.dirname(tlasim.__file__) not in shown
+    # Python 3.10 cannot hide the frame that raises.
+    assert shown.count(os.path.dirname(tlasim.__file__)) == (sys.version_info < (3, 11))
 
 
 def test_verbose_errors_keep_the_frames(monkeypatch):

@@ -1,15 +1,20 @@
 """The fit, on a made-up chip whose numbers are known, and what it leaves in the project."""
 
+import sys
 from dataclasses import replace
 
 import pytest
-import tomllib
 
 from validation.fit import fit
 from validation.folds import Folds, with_fitted
 from validation.measurements import measurements
 from validation.predict import Prediction
 from validation.targets import TARGETS, Unknown, overrides_of
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
 
 UNKNOWNS = (
     Unknown("latency", 100, ties=("twin",)),
