@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -14,14 +15,14 @@ import tla_sim_support
 from kernel_helpers import launch, marked_line, tensor
 from ops.support import E4M3, on_chip, on_registers, on_tiles, run, small, staged, tile
 from random_kernels import check, generate
-from test_examples import CASES
+from test_examples import CASES, ONLY_ON_950
 
 import flash_attention
 import matmul
+import matmul_epilogue
 import tlasim
 import tlasim.tla as tla
 
-ONLY_ON_950 = {"mx_matmul": "no MX", "simt_spmv": "no SIMT"}
 UB = tla.AddressSpace.ub
 
 pytestmark = pytest.mark.filterwarnings("ignore::tlasim.errors.TlaPortabilityWarning")
@@ -201,6 +202,20 @@ def test_a_planner_leaves_room_for_temporaries(planner):
     options = f"--planner {planner} --verify roundtrip"
     assert many_buffers(tensor(x), tensor(y), options=options)().findings == []
     np.testing.assert_array_equal(y, 3 * x)
+
+
+@pytest.mark.parametrize("planner", ["linear", "reuse"])
+def test_dumps_keep_their_tiles_and_have_no_address_under_linear(planner, tmp_path, monkeypatch):
+    monkeypatch.setenv("CATLASS_DSL_PRINT_IR", "1")
+    monkeypatch.setenv("CATLASS_DSL_DUMP_DIR", str(tmp_path))
+    monkeypatch.setattr(tla, "compile", partial(tla.compile, options=f"--planner {planner}"))
+    matmul_epilogue.prepare(m=64, n=64, k=64)
+    (path,) = tmp_path.rglob("*.passes.mlir")
+    dumps = path.read_text()
+    assert '"vector temporaries"' in dumps
+    assert ("address =" in dumps) == (planner != "linear")
+    for mnemonic in ("load_l0a", "load_l0b_trans", "mmad", "copy_l0c2gm", r"ub_\w+"):
+        assert re.search(rf"ascend.do {mnemonic} .*valid_shape", dumps.split("910b-mutexes")[-1])
 
 
 def test_ascend_c_has_the_calls_of_this_chip():

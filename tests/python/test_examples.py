@@ -50,6 +50,7 @@ CASES = [
     ("prefetch", dict(rows=75, columns=64, rounds=3, blocks=2)),
     ("simt_spmv", dict(rows=150, columns=99, blocks=2)),
 ]
+ONLY_ON_950 = {"mx_matmul": "no MX", "simt_spmv": "no SIMT"}
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -173,9 +174,13 @@ def test_a_saved_kernel_runs_alone(name):
     assert report["findings"] == []
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_every_dump_parses_again_and_shared_bytes_change_nothing(name, monkeypatch):
-    def prepare(options):
+@pytest.mark.parametrize(
+    ("name", "arch"),
+    [(name, 3510) for name in NAMES] + [(name, 2201) for name in NAMES if name not in ONLY_ON_950],
+)
+def test_every_dump_parses_again_and_shared_bytes_change_nothing(name, arch, monkeypatch):
+    def prepare(flags):
+        options = f"--npu-arch {arch} {flags}"
         with monkeypatch.context() as patch:
             patch.setattr(tla, "compile", functools.partial(tla.compile, options=options))
             return importlib.import_module(name).prepare(**dict(reversed(CASES))[name])

@@ -101,12 +101,15 @@ ArrayAttr describeTiles(Operation *op) {
 }
 
 void noteTiles(Operation *source, Block &block, Operation *previous) {
-  ArrayAttr tiles = describeTiles(source);
+  noteTiles(describeTiles(source),
+            {previous ? std::next(previous->getIterator()) : block.begin(), block.end()});
+}
+
+void noteTiles(ArrayAttr tiles, llvm::iterator_range<Block::iterator> operations) {
   if (!tiles)
     return;
-  for (auto next = previous ? std::next(previous->getIterator()) : block.begin();
-       next != block.end(); ++next)
-    next->walk([&](ascend::InstructionOp op) {
+  for (Operation &next : operations)
+    next.walk([&](ascend::InstructionOp op) {
       if (op.getInfo().unit <= isa::Unit::FIX || op.getInfo().unit == isa::Unit::LOADSTORE)
         op->setAttr(kTileNotes, tiles);
     });

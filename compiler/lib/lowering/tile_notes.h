@@ -14,5 +14,6 @@ mlir::ArrayAttr describeTiles(mlir::Operation *op);
 
 /// Puts them on the instructions that reach memory, after `previous` up to the end of the block.
 void noteTiles(mlir::Operation *source, mlir::Block &block, mlir::Operation *previous);
+void noteTiles(mlir::ArrayAttr tiles, llvm::iterator_range<mlir::Block::iterator> operations);
 
 } // namespace tlasim::compiler

@@ -101,13 +101,13 @@ void buildPipeline(OpPassManager &manager, const Options &options) {
   if (options.planner != Planner::linear)
     add(kShare);
   add(kOutline);
+  if (is910B) {
+    for (const PassInfo &info : kRewritesFor910B)
+      add(info);
+    simplify();
+  }
   if (options.planner == Planner::linear)
     add(kPlan);
-  if (!is910B)
-    return;
-  for (const PassInfo &info : kRewritesFor910B)
-    add(info);
-  simplify();
 }
 
 bool isLinearPlanner(const Pass &pass) { return pass.getArgument() == kPlan.name; }

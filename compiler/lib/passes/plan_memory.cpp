@@ -1,9 +1,11 @@
 // Gives each allocation its address, as the planner of the options would have it.
 
+#include "isa/injected.h"
 #include "memory/pipe_order.h"
 #include "memory/placement.h"
 #include "models/chip.h"
 #include "passes/passes.h"
+#include "target910b/temporary_room.h"
 
 #include <fmt/core.h>
 
@@ -162,8 +164,10 @@ LogicalResult planMemory(ModuleOp module, const Options &options) {
   for (auto kernel : module.getOps<ascend::KernelOp>()) {
     std::vector<Lifetime> unknown;
     for (auto allocation : kernel.getOps<ascend::AllocationOp>())
-      unknown.push_back({allocation});
+      if (allocation.getName() != StringRef(isa::kVectorTemporaries))
+        unknown.push_back({allocation});
     fits &= succeeded(placeAll(kernel, unknown, Planner::linear, options));
+    a2::placeTemporaries(kernel);
   }
   return success(fits);
 }

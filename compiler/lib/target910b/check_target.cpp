@@ -1,6 +1,5 @@
 #include "dialect/copy_route.h"
 #include "isa/chips.h"
-#include "lowering/provenance.h"
 #include "target910b/passes.h"
 
 namespace tlasim::compiler::a2 {
@@ -37,15 +36,6 @@ LogicalResult checkElementTypes(Operation *op) {
   return success();
 }
 
-/// The chip lays L0A out by rows of fractals, so a part of a tile there is not where zN puts it.
-LogicalResult checkLeftOperand(Operation *op, tla::TensorType tile) {
-  if (tile.getMemory() != isa::Memory::l0a ||
-      llvm::all_of(tile.getCoord(), [](int64_t start) { return start == 0; }))
-    return success();
-  return lacks(op, "way to address a part of a tile in l0a",
-               "copy and multiply whole tiles, each made from a pointer");
-}
-
 LogicalResult checkCopyOn910B(tla::CopyOp op) {
   tla::TensorType dst = op.getDst().getType(), src = op.getSrc().getType();
   std::optional<tla::Reordering> reordering = tla::findReordering(dst, src);
@@ -56,38 +46,13 @@ LogicalResult checkCopyOn910B(tla::CopyOp op) {
                              nameOf(dst.getTag())),
                  "use zN for RowMajor and nZ for ColumnMajor; the load into L0 can transpose");
   if (reordering != tla::Reordering::Fixpipe)
-    return checkLeftOperand(op, dst);
+    return success();
   if (tla::runsDown(dst.getTag()) && !isa::hasFixpipeFormat(kTarget, isa::FixpipeFormat::dn))
     return lacks(op, "copy from l0c to ColumnMajor", "multiply the transposed operands instead");
   if (op.getScale() && !isa::hasQuantisation(kTarget, dst.getDtype(), src.getDtype()))
     return lacks(op, fmt::format("quantisation from {} to {}", nameOf(src.getDtype()),
                                  nameOf(dst.getDtype())));
   return success();
-}
-
-/// Rows of fractals are packed for the copy's K, and the mmad reads them packed for its own.
-LogicalResult checkDepth(tla::MmadOp op, ArrayRef<tla::CopyOp> copies) {
-  auto fractals = [](tla::TensorType tile) {
-    int64_t k = tile.getOrigin()[1];
-    return k == isa::kDynamic ? k : ceilDiv(k, isa::elementsPerBlock(tile.getDtype()));
-  };
-  tla::TensorType lhs = op.getLhs().getType();
-  if (fractals(lhs) == isa::kDynamic ||
-      (lhs.getOrigin()[0] != isa::kDynamic && lhs.getOrigin()[0] <= isa::kFractalRows))
-    return success();
-  auto roots = findRoots(op.getLhs());
-  bool isFilled = false;
-  for (tla::CopyOp copy : copies) {
-    if (llvm::none_of(findRoots(copy.getDst()), [&](Value root) { return roots.contains(root); }))
-      continue;
-    int64_t copied = fractals(copy.getDst().getType());
-    if (copied == isa::kDynamic || copied == fractals(lhs))
-      return success();
-    isFilled = true;
-  }
-  return isFilled ? lacks(op, "mmad over a part of the K that was copied to l0a",
-                          "give the copy and the mmad the same tile")
-                  : success();
 }
 
 LogicalResult checkOn910B(Operation *op) {
@@ -106,8 +71,6 @@ LogicalResult checkOn910B(Operation *op) {
       return failure();
   if (auto copy = dyn_cast<tla::CopyOp>(op))
     return checkCopyOn910B(copy);
-  if (auto mmad = dyn_cast<tla::MmadOp>(op))
-    return checkLeftOperand(op, mmad.getLhs().getType());
   return success();
 }
 
@@ -116,15 +79,9 @@ LogicalResult checkOn910B(Operation *op) {
 LogicalResult checkTarget(ModuleOp module, const Options &) {
   // An MX product is the reason for its operands' types, so it is the one to name.
   WalkResult result = module.walk([](tla::MmadMxOp op) -> WalkResult { return checkOn910B(op); });
-  SmallVector<tla::CopyOp> copies;
   if (!result.wasInterrupted())
-    result = module.walk<WalkOrder::PreOrder>([&](Operation *op) -> WalkResult {
-      if (auto copy = dyn_cast<tla::CopyOp>(op))
-        copies.push_back(copy);
-      return checkOn910B(op);
-    });
-  if (!result.wasInterrupted())
-    result = module.walk([&](tla::MmadOp op) -> WalkResult { return checkDepth(op, copies); });
+    result = module.walk<WalkOrder::PreOrder>(
+        [](Operation *op) -> WalkResult { return checkOn910B(op); });
   return failure(result.wasInterrupted());
 }
 

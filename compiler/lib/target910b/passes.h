@@ -3,7 +3,7 @@
 #include "passes/passes.h"
 
 /// The passes for the Ascend 910B. All but the first take a program that is complete for the 950,
-/// addresses included, and rewrite what the 910B lacks. They keep every order that it had.
+/// and rewrite what the 910B lacks. They keep every order that it had.
 namespace tlasim::compiler::a2 {
 
 /// Refuses, in the tla dialect, what has no counterpart on the chip.

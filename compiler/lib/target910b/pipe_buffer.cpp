@@ -4,6 +4,7 @@
 // record of each copy's operands, and of each such flag.
 
 #include "dialect/tla.h"
+#include "isa/injected.h"
 #include "models/chip.h"
 #include "target910b/flag_pool.h"
 #include "target910b/passes.h"
@@ -13,27 +14,14 @@ namespace tlasim::compiler::a2 {
 using namespace mlir;
 using isa::FunctionKind;
 using isa::kBlockBytes;
+using isa::kRecordBytes;
+using isa::RecordField;
 
 namespace {
 
 constexpr int64_t kCubeAndPair = 2, kCubeAndOne = 4;
 constexpr int64_t kVectorCores = 2;
 
-/// A record's words. It fills a line of the scalar cache, which is written back whole.
-enum class RecordField : uint8_t {
-  /// What to add to the receiver's counters of flags: zero, or one in the flag's counter.
-  Flag,
-  Dst,
-  /// Zero for no copy. From the cube core: where each vector core finds its rows. From a vector
-  /// core: rows to copy as they are, and rows to turn into fractals.
-  FirstSrc,
-  SecondSrc,
-  Rows,
-  Bytes,
-  SrcStride,
-  DstStride,
-};
-constexpr int64_t kRecordBytes = 64;
 /// Of each flag's counter, as in the hardware.
 constexpr int64_t kCounterBits = 4, kCounterMask = 15;
 
@@ -43,6 +31,8 @@ struct Crossing {
   bool fromCube = false;
   std::vector<InstructionOp> copies;
   std::set<int64_t> announcingFlags;
+  /// Some copy's rows may end inside a block of UB.
+  bool isRagged = false;
   /// In a block's part of the buffer.
   int64_t start = 0, records = 0, dataBytes = 0;
 
@@ -104,6 +94,14 @@ void findAnnouncingFlags(Crossing &crossing) {
         flags.insert(id);
 }
 
+bool mayBeRagged(InstructionOp copy) {
+  if (copy.getOpcode() != Opcode::CopyL0CToUb ||
+      enumOf<isa::UbTarget>(copy, "target") >= isa::UbTarget::split_m)
+    return false;
+  int64_t rowBytes = knownMultipleOf(inputOf(copy, "n")) * isa::bytesOf(enumOf<DType>(copy, "to"));
+  return rowBytes % kBlockBytes != 0;
+}
+
 /// What is under way goes to distinct bytes of the destinations, so they bound both rings.
 void sizeRings(ascend::KernelOp kernel, Crossing &crossing) {
   auto allocations = llvm::to_vector(kernel.getOps<ascend::AllocationOp>());
@@ -124,7 +122,8 @@ void sizeRings(ascend::KernelOp kernel, Crossing &crossing) {
           (crossing.fromCube ? kVectorCores : 1);
   crossing.records = bytes / kBlockBytes + isa::kCrossFlagIds * (kCounterMask + 1);
   // As much again may be skipped at the ring's end, and as much is being written.
-  crossing.dataBytes = 3 * bytes;
+  // A ragged row takes one more block.
+  crossing.dataBytes = 3 * bytes * (crossing.isRagged ? 2 : 1);
 }
 
 /// The loop in which the lowering turns rows into fractals, a column of blocks at a time.
@@ -161,8 +160,11 @@ public:
         bytesPerBlock(bytesPerBlock) {}
 
   void run() {
-    for (InstructionOp copy : crossing.copies)
-      crossing.fromCube ? sendFromCube(copy) : sendFromVector(copy);
+    for (InstructionOp copy : crossing.copies) {
+      flow::ForOp loop = crossing.fromCube ? nullptr : packingLoopOf(copy);
+      replace(loop ? loop.getOperation() : copy.getOperation(), copy,
+              [&] { crossing.fromCube ? sendFromCube(copy) : sendFromVector(copy, loop); });
+    }
     forAnnouncements(crossing.sender, Opcode::CrossSet, &CrossingRewriter::announce);
     forAnnouncements(crossing.receiver, Opcode::CrossWait, &CrossingRewriter::receive);
   }
@@ -234,7 +236,6 @@ private:
 
   void sendFromCube(InstructionOp copy) {
     using enum isa::UbTarget;
-    moveBefore(copy);
     Index m = input(copy, "m");
     Index rowBytes = input(copy, "n") * isa::bytesOf(enumOf<DType>(copy, "to"));
     ifMovesAnything(m, rowBytes, [&] {
@@ -242,7 +243,8 @@ private:
       Index rows = inFractals ? ceilDiv(rowBytes, kBlockBytes) : m;
       Index bytes = inFractals ? m * kBlockBytes : rowBytes;
       Index pitch = roundUp(bytes, kBlockBytes);
-      Index staged = reserve(rows * pitch);
+      Index spareBytes = mayBeRagged(copy) ? m * kBlockBytes : Index(0);
+      Index staged = reserve(rows * pitch + spareBytes);
 
       Indices operands = operandsOf(copy, [&](Value value) { return Index(value, *this); });
       constexpr size_t kDstStride = 7;
@@ -252,18 +254,29 @@ private:
       emit(Opcode::CopyL0CToGm, operands);
 
       auto target = enumOf<isa::UbTarget>(copy, "target");
-      Index second = target == aiv0 ? Index(0) : staged;
+      Index half = 0;
       if (target == split_m) {
         rows = rows / kVectorCores;
-        second = staged + rows * pitch;
+        half = rows * pitch;
       } else if (target == split_n) {
-        bytes = bytes / kVectorCores;
-        second = staged + bytes;
+        half = bytes = bytes / kVectorCores;
       }
-      record({input(copy, "dst"), target == aiv1 ? Index(0) : staged, second, rows, bytes, pitch,
-              input(copy, "dstStride")});
+      auto send = [&](const Index &dst, const Index &src, const Indices &shape) {
+        Indices fields{dst, target == aiv1 ? Index(0) : src,
+                       target == aiv0 ? Index(0) : src + half};
+        llvm::append_range(fields, shape);
+        record(fields);
+      };
+      Index dst = input(copy, "dst"), dstStride = input(copy, "dstStride");
+      if (!inFractals || !mayBeRagged(copy))
+        return send(dst, staged, {rows, bytes, pitch, dstStride});
+      // The last column of fractals goes as the short rows that it holds.
+      Index whole = rowBytes / kBlockBytes, rest = rowBytes % kBlockBytes;
+      emitIf(whole, [&] { send(dst, staged, {whole, bytes, pitch, dstStride}); });
+      emitIf(rest, [&] {
+        send(dst + whole * dstStride, staged + whole * pitch, {m, rest, kBlockBytes, kBlockBytes});
+      });
     });
-    copy.erase();
   }
 
   /// The value in this turn of the loop.
@@ -279,10 +292,7 @@ private:
                 operandsOf(op, [&](Value operand) { return inTurn(loop, operand, turn); }));
   }
 
-  void sendFromVector(InstructionOp copy) {
-    flow::ForOp loop = packingLoopOf(copy);
-    Operation *replaced = loop ? loop.getOperation() : copy.getOperation();
-    moveBefore(replaced);
+  void sendFromVector(InstructionOp copy, flow::ForOp loop) {
     auto operand = [&](std::string_view name, int64_t turn = 0) {
       return loop ? inTurn(loop, inputOf(copy, name), turn) : input(copy, name);
     };
@@ -298,7 +308,6 @@ private:
       else
         record({dst, staged, 0, rows, bytes, bytes, operand("dstStride")});
     });
-    replaced->erase();
   }
 
   Index counterOf(InstructionOp flag) { return input(flag, "id") * kCounterBits; }
@@ -316,6 +325,27 @@ private:
       flags.order(*this, crossing.pipe(), pipe);
   }
 
+  /// A fetch pads rows to whole blocks, and only a copy out of UB is exact. So the last block of
+  /// each row is put together in the spare bytes after the data, and fetched from there.
+  void fetchRagged(const Indices &operands) {
+    const Index &rows = operands[2], &bytes = operands[3], &stride = operands[5];
+    Index rest = bytes & (kBlockBytes - 1), last = operands[0] + (bytes - rest);
+    Index spare = operands[1] + rows * operands[4];
+    auto step = [&](Opcode opcode, const Indices &itsOperands) {
+      emit(opcode, itsOperands);
+      emit(Opcode::PipeBarrier, {Pipe::ALL});
+    };
+    auto save = [&](const Index &length) {
+      step(Opcode::CopyUbToGm,
+           {spare, last, rows, length, stride, kBlockBytes, DType::u8, isa::Atomic::none});
+    };
+    emit(Opcode::PipeBarrier, {Pipe::ALL});
+    save(kBlockBytes);
+    step(Opcode::CopyGmToUb, operands);
+    save(rest);
+    step(Opcode::CopyGmToUb, {last, spare, rows, kBlockBytes, kBlockBytes, stride, DType::u8});
+  }
+
   void fetch(const Index &record) {
     auto copy = [&](const Index &src, bool packs) {
       emitIf(src, [&] {
@@ -324,11 +354,14 @@ private:
           operands.emplace_back(DType::u8);
         for (RecordField field : {Rows, Bytes, SrcStride, DstStride})
           operands.push_back(load(record, field));
-        if (crossing.fromCube)
-          operands.emplace_back(DType::u8);
-        emit(crossing.fromCube ? Opcode::CopyGmToUb
-                               : (packs ? Opcode::CopyGmToL1Nd2Nz : Opcode::CopyGmToL1),
-             operands);
+        if (!crossing.fromCube) {
+          emit(packs ? Opcode::CopyGmToL1Nd2Nz : Opcode::CopyGmToL1, operands);
+          return;
+        }
+        operands.emplace_back(DType::u8);
+        emitIfElse(
+            crossing.isRagged ? operands[3] & (kBlockBytes - 1) : Index(0),
+            [&] { fetchRagged(operands); }, [&] { emit(Opcode::CopyGmToUb, operands); });
       });
     };
     if (crossing.fromCube)
@@ -388,6 +421,7 @@ LogicalResult injectInto(ascend::KernelOp kernel) {
              << "tla.copy: on the Ascend 910B this copy goes through global memory, and the other "
                 "core fetches it when it waits for a cross-core flag of mode 2; the kernel has "
                 "none";
+    crossing.isRagged = llvm::any_of(crossing.copies, mayBeRagged);
     sizeRings(kernel, crossing);
     crossing.start = bytesPerBlock;
     bytesPerBlock += crossing.senders() * crossing.bytesPerSender();

@@ -1,6 +1,7 @@
 // A register becomes a place in UB: a temporary, or the very bytes that were loaded into it.
 
 #include "isa/chips.h"
+#include "lowering/tile_notes.h"
 #include "target910b/function_rewriter.h"
 #include "target910b/register_uses.h"
 
@@ -71,6 +72,7 @@ Place FunctionRewriter::memoryOf(InstructionOp op) {
   else if (op.getOpcode() == Opcode::VLoad &&
            enumOf<isa::LoadDist>(op, "dist") == isa::LoadDist::block)
     place.blockStride = 0;
+  place.notes = op->getAttrOfType<ArrayAttr>(kTileNotes);
   place.isPlain = place.blockStride.constant() == kBlockBytes;
   return place;
 }

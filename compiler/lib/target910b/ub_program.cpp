@@ -1,6 +1,7 @@
 #include "target910b/ub_program.h"
 
 #include "isa/chips.h"
+#include "lowering/tile_notes.h"
 
 #include <llvm/Support/SaveAndRestore.h>
 
@@ -113,6 +114,14 @@ void UbProgram::emitOne(const UbOp &op, const Index &turn, const Index &repeats)
   for (const Place &place : op.addresses)
     operands.push_back(addressOf(place));
   emit(op.opcode, operands);
+
+  SmallVector<Attribute> tiles;
+  ArrayRef<Place> written(op.dst);
+  for (const Place &place : llvm::concat<const Place>(written, op.sources, op.addresses))
+    if (place.notes)
+      llvm::append_range(tiles, place.notes);
+  if (!tiles.empty())
+    std::prev(builder.getInsertionPoint())->setAttr(kTileNotes, builder.getArrayAttr(tiles));
 }
 
 void UbProgram::flush() {
@@ -290,7 +299,7 @@ bool UbProgram::addBarriers(Block &block, const DenseMap<Operation *, const Step
   return hasSteps;
 }
 
-void UbProgram::replace(Operation *placeholder, function_ref<Index()> value) {
+void UbProgram::fillIn(Operation *placeholder, function_ref<Index()> value) {
   moveBefore(placeholder);
   placeholder->getResult(0).replaceAllUsesWith(materialize(value()));
   placeholder->erase();
@@ -318,9 +327,9 @@ int64_t UbProgram::finish(Block &block, int64_t allocation, int64_t room) {
       byOp[step.op] = &step;
   addBarriers(block, byOp);
   for (const Folded &loop : foldedLoops)
-    replace(loop.length, [&] { return Index(length); });
+    fillIn(loop.length, [&] { return Index(length); });
   for (const Temporary &temporary : temporaries)
-    replace(temporary.address, [&] {
+    fillIn(temporary.address, [&] {
       return temporary.isUsed ? emit(Opcode::Addr, {allocation}) + temporary.offset : Index(0);
     });
   return bytes;

@@ -21,6 +21,8 @@ struct Place {
   int64_t extent = isa::kVectorBytes;
   /// It starts where its temporary or its origin does, with its blocks in a row.
   bool isPlain = true;
+  /// What dumps say of the user's tile.
+  mlir::ArrayAttr notes;
 
   bool varies() const { return repeatStride.constant() != 0; }
   Place fromBlock(const Index &block) const;
@@ -113,7 +115,7 @@ private:
   int64_t placeTemporaries(int64_t longestStrip);
   bool conflict(const Place &a, const Place &b) const;
   bool addBarriers(mlir::Block &block, const llvm::DenseMap<mlir::Operation *, const Step *> &byOp);
-  void replace(mlir::Operation *placeholder, llvm::function_ref<Index()> value);
+  void fillIn(mlir::Operation *placeholder, llvm::function_ref<Index()> value);
 
   FlagPool &flags;
   std::vector<Temporary> temporaries;

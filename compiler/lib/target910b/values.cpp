@@ -1,8 +1,13 @@
 #include "target910b/values.h"
 
 #include "dialect/variable.h"
+#include "lowering/tile_notes.h"
+#include "passes/passes.h"
 
+#include <llvm/ADT/IntEqClasses.h>
 #include <llvm/ADT/SetVector.h>
+
+#include <numeric>
 
 namespace tlasim::compiler::a2 {
 
@@ -44,6 +49,68 @@ void addTerms(LinearSum &sum, Value value, uint64_t factor, int depth = 0) {
     if (std::optional<int64_t> constant = ascend::constantOf(op.getInputs()[side]))
       return addTerms(sum, op.getInputs()[1 - side], factor * *constant, depth + 1);
   sum[value] += factor;
+}
+
+int64_t multipleOf(Value value, int depth);
+
+/// For a value that has no alternatives.
+int64_t multipleOfResult(Value value, int depth) {
+  constexpr int kDeepest = 10;
+  constexpr int64_t kLargest = int64_t{1} << 30;
+  if (std::optional<int64_t> constant = ascend::constantOf(value))
+    return *constant > -kLargest && *constant < kLargest ? std::abs(*constant) : 1;
+  if (depth == kDeepest)
+    return 1;
+  auto of = [&](Value operand) { return multipleOf(operand, depth + 1); };
+  auto op = value.getDefiningOp<InstructionOp>();
+  if (!op) {
+    auto loop = dyn_cast<flow::ForOp>(value.getParentBlock()->getParentOp());
+    bool isIndex = loop && value == loop.getBody()->getArgument(0);
+    return isIndex ? std::gcd(of(loop.getStart()), of(loop.getStep())) : 1;
+  }
+  if (op.getOpcode() == Opcode::Addr)
+    return 0;
+  auto isWide = [](int64_t type) {
+    return llvm::is_contained({DType::i32, DType::i64}, static_cast<DType>(type));
+  };
+  if (op.getInputs().empty() || !llvm::all_of(op.getFixed(), isWide))
+    return 1;
+  Value a = op.getInputs().front(), b = op.getInputs().back();
+  switch (op.getOpcode()) {
+  case Opcode::Convert:
+    return of(a);
+  case Opcode::Add:
+  case Opcode::Sub:
+  case Opcode::Min:
+  case Opcode::Max:
+    return std::gcd(of(a), of(b));
+  case Opcode::Mul: {
+    int64_t product = of(a) * of(b);
+    return product < kLargest ? product : 1;
+  }
+  case Opcode::Div:
+  case Opcode::Rem: {
+    int64_t dividend = of(a), divisor = ascend::constantOf(b).value_or(0);
+    if (divisor < 1 || dividend % divisor != 0)
+      return 1;
+    return op.getOpcode() == Opcode::Div ? dividend / divisor : 0;
+  }
+  default:
+    return 1;
+  }
+}
+
+int64_t multipleOf(Value value, int depth) {
+  int64_t multiple = 0;
+  SetVector<Value> reached;
+  reached.insert(value);
+  for (size_t next = 0; next < reached.size() && multiple != 1; ++next) {
+    SmallVector<Value, 2> alternatives = alternativesOf(reached[next]);
+    if (alternatives.empty())
+      multiple = std::gcd(multiple, multipleOfResult(reached[next], depth));
+    reached.insert(alternatives.begin(), alternatives.end());
+  }
+  return multiple;
 }
 
 } // namespace
@@ -147,6 +214,26 @@ bool mayShareAllocation(Value a, Value b) {
          llvm::any_of(first, [&](int64_t allocation) { return second.contains(allocation); });
 }
 
+std::vector<std::vector<InstructionOp>>
+groupByAllocation(ArrayRef<InstructionOp> ops, isa::Memory memory,
+                  function_ref<Value(InstructionOp)> addressOf) {
+  llvm::IntEqClasses classes(ops.size());
+  llvm::DenseMap<int64_t, size_t> firstUsers;
+  for (auto [index, op] : llvm::enumerate(ops)) {
+    if (op->getParentOfType<ascend::KernelOp>()->hasAttr(rawAddressMark(memory)))
+      classes.join(0, index);
+    for (int64_t allocation : allocationsOf(addressOf(op)))
+      classes.join(firstUsers.try_emplace(allocation, index).first->second, index);
+  }
+  classes.compress();
+  std::vector<std::vector<InstructionOp>> groups(classes.getNumClasses());
+  for (auto [index, op] : llvm::enumerate(ops))
+    groups[classes[index]].push_back(op);
+  return groups;
+}
+
+int64_t knownMultipleOf(Value value) { return multipleOf(value, 0); }
+
 std::optional<int64_t> distanceBetween(Value a, Value b) {
   LinearSum sum;
   addTerms(sum, a, 1);
@@ -165,6 +252,16 @@ void Rewriter::moveBefore(Operation *op) {
 void Rewriter::moveAfter(Operation *op) {
   builder.setInsertionPointAfter(op);
   location = op->getLoc();
+}
+
+void Rewriter::replace(Operation *op, Operation *noted, function_ref<void()> body) {
+  moveBefore(op);
+  Operation *previous = op->getPrevNode();
+  Block &block = *op->getBlock();
+  body();
+  noteTiles(noted->getAttrOfType<ArrayAttr>(kTileNotes),
+            {previous ? std::next(previous->getIterator()) : block.begin(), op->getIterator()});
+  op->erase();
 }
 
 void Rewriter::emitIfElse(const Index &condition, function_ref<void()> then,

@@ -41,6 +41,13 @@ std::set<int64_t> possibleIds(mlir::Value id, int64_t count);
 /// The allocations that an address can point into; none for a raw address.
 std::set<int64_t> allocationsOf(mlir::Value address);
 bool mayShareAllocation(mlir::Value a, mlir::Value b);
+/// Parts instructions so that those whose addresses may point into one allocation stay together.
+std::vector<std::vector<InstructionOp>>
+groupByAllocation(llvm::ArrayRef<InstructionOp> ops, isa::Memory memory,
+                  llvm::function_ref<mlir::Value(InstructionOp)> addressOf);
+/// A number that is sure to divide the value, or an address's offset in its allocation. Zero if
+/// that is always zero.
+int64_t knownMultipleOf(mlir::Value value);
 /// a - b, if it is the same whenever both are computed.
 std::optional<int64_t> distanceBetween(mlir::Value a, mlir::Value b);
 
@@ -59,6 +66,9 @@ public:
 
   void moveBefore(mlir::Operation *op);
   void moveAfter(mlir::Operation *op);
+  /// Erases `op`, and leaves in its place what `body` emits, with the notes on the tiles of
+  /// `noted`.
+  void replace(mlir::Operation *op, mlir::Operation *noted, llvm::function_ref<void()> body);
   Index input(InstructionOp op, std::string_view name) { return {inputOf(op, name), *this}; }
 
   Index test(const Index &a, isa::Comparison how, const Index &b, DType type = DType::i64) {

@@ -1,9 +1,8 @@
-// Each call of a vector function becomes instructions of its caller. All functions share one
-// allocation for their temporaries, in the UB that the kernel's own allocations leave.
+// Each call of a vector function becomes instructions of its caller.
 
-#include "models/chip.h"
 #include "target910b/function_rewriter.h"
 #include "target910b/passes.h"
+#include "target910b/temporary_room.h"
 
 #include <mlir/IR/IRMapping.h>
 
@@ -12,76 +11,6 @@ namespace tlasim::compiler::a2 {
 using namespace mlir;
 
 namespace {
-
-/// What the temporaries take of a UB whose use cannot be seen, as Ascend C's own do.
-constexpr int64_t kModestRoom = 8 * 1024;
-
-class TemporaryRoom {
-public:
-  explicit TemporaryRoom(ascend::KernelOp kernel) : kernel(kernel) {
-    for (auto allocation : kernel.getOps<ascend::AllocationOp>()) {
-      ++index;
-      last = allocation;
-      if (allocation.getMemory() != StringRef(nameOf(isa::Memory::ub)))
-        continue;
-      if (allocation.getSizedAtLaunch())
-        sizedAtLaunch = allocation;
-      else
-        start = std::max<int64_t>(start, allocation.getAddress().value() + allocation.getBytes());
-    }
-    start = roundUp(start, isa::kBlockBytes);
-    auto isRaw = [](InstructionOp copy) {
-      return allocationsOf(inputOf(copy, copy.getOpcode() == Opcode::CopyGmToUb ? "dst" : "src"))
-          .empty();
-    };
-    isHidden = sizedAtLaunch ||
-               llvm::any_of(findAll(kernel, {Opcode::CopyGmToUb, Opcode::CopyUbToGm}), isRaw);
-  }
-
-  int64_t room() const { return isHidden ? std::min(free(), kModestRoom) : free(); }
-
-  LogicalResult need(int64_t wanted, Location function) {
-    if (wanted > free())
-      return emitError(function) << fmt::format(
-                 "tla.vec.func: the kernel does not fit in ub: the Ascend 910B has no vector "
-                 "registers, so this function needs {} bytes for its values, and the allocations "
-                 "leave {}",
-                 wanted, free());
-    if (wanted > bytes)
-      location = function;
-    bytes = std::max(bytes, wanted);
-    return success();
-  }
-
-  /// At the top, or below the region that the launch sizes.
-  void allocate() {
-    if (bytes == 0)
-      return;
-    auto builder = OpBuilder::atBlockBegin(kernel.getBody());
-    if (last)
-      builder.setInsertionPointAfter(last);
-    builder.create<ascend::AllocationOp>(
-        *location, "vector temporaries", StringRef(nameOf(isa::Memory::ub)), bytes,
-        isa::kBlockBytes, false,
-        builder.getI64IntegerAttr(sizedAtLaunch ? start : start + free() - bytes));
-    if (sizedAtLaunch)
-      sizedAtLaunch.setAddress(roundUp(
-          start + bytes, std::max<int64_t>(sizedAtLaunch.getAlignment(), isa::kBlockBytes)));
-  }
-
-  int64_t index = 0;
-
-private:
-  int64_t free() const {
-    return models::defaultChip(isa::Arch::dav2201).capacity(isa::Memory::ub) - start;
-  }
-
-  ascend::KernelOp kernel;
-  ascend::AllocationOp last, sizedAtLaunch;
-  int64_t start = 0, bytes = 0;
-  bool isHidden = false;
-  std::optional<Location> location;
-};
 
 /// Returns the bytes of its temporaries.
 int64_t rewriteCall(InstructionOp call, ascend::FunctionOp callee, FlagPool &flags,
@@ -101,7 +30,8 @@ int64_t rewriteCall(InstructionOp call, ascend::FunctionOp callee, FlagPool &fla
     FunctionRewriter(out).rewriteBlock(*source.getBody());
     out.flush();
   });
-  int64_t bytes = out.finish(call->getPrevNode()->getRegion(0).front(), room.index, room.room());
+  int64_t bytes =
+      out.finish(call->getPrevNode()->getRegion(0).front(), room.allocation(), room.room());
   source.erase();
   call.erase();
   return bytes;
@@ -130,10 +60,14 @@ LogicalResult rewriteCallsOf(ascend::KernelOp kernel) {
 
 } // namespace
 
-LogicalResult rewriteVectorFunctions(ModuleOp module, const Options &) {
-  for (auto kernel : module.getOps<ascend::KernelOp>())
+LogicalResult rewriteVectorFunctions(ModuleOp module, const Options &options) {
+  for (auto kernel : module.getOps<ascend::KernelOp>()) {
     if (failed(rewriteCallsOf(kernel)))
       return failure();
+    // The linear planner is yet to come.
+    if (options.planner != Planner::linear)
+      placeTemporaries(kernel);
+  }
   return success();
 }
 

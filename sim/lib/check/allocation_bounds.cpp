@@ -2,6 +2,7 @@
 
 #include "check/wording.h"
 #include "chip/pipe_buffer.h"
+#include "isa/injected.h"
 #include "support/arithmetic.h"
 
 #include <fmt/core.h>
@@ -62,6 +63,34 @@ const isa::Allocation *allocationWithin(const AllocationEnds &ends, isa::Memory 
   return nullptr;
 }
 
+/// What lies from the 910B's temporaries on is not where the 950 has it.
+void checkRawAddress(const Access &access, const Operation &operation, const isa::Kernel &kernel,
+                     FindingLog &log) {
+  const Box &box = access.box;
+  if (box.memory != isa::Memory::ub || kernel.allocations.empty())
+    return;
+  const isa::Allocation &temporaries = kernel.allocations.back();
+  int64_t begin = box.start.offset(), end = begin + box.extent();
+  if ((access.overReads ? begin + 1 : end) <= temporaries.address ||
+      temporaries.name != isa::kVectorTemporaries)
+    return;
+  traces::Finding *finding =
+      log.report({traces::FindingKind::out_of_bounds, traces::Severity::error, operation.location,
+                  temporaries.location});
+  if (finding == nullptr)
+    return;
+  finding->buffer = nameOf(box.memory);
+  finding->firstByte = begin;
+  finding->endByte = end;
+  finding->message = fmt::format(
+      "{} bytes {} to {} of ub by a raw address, but the Ascend 910B keeps the values of vector "
+      "functions from byte {} on",
+      access.kind == AccessKind::Read ? "reads" : "writes", begin, end - 1, temporaries.address);
+  finding->locations = {log.locate(operation.location, "", operation.occasion),
+                        log.locate(temporaries.location, "needs them")};
+  finding->fix = "use a lower address, or tla.allocate";
+}
+
 } // namespace
 
 void checkAllocationBounds(const Access &access, const Operation &operation,
@@ -69,7 +98,7 @@ void checkAllocationBounds(const Access &access, const Operation &operation,
   const Box &box = access.box;
   const isa::Allocation *owner = ends.ownerOf(box.memory, box.start);
   if (owner == nullptr)
-    return;
+    return checkRawAddress(access, operation, kernel, log);
   int64_t begin = box.start.offset(), end = begin + box.extent(), limit = ends.endOf(*owner);
   bool startsBefore = begin < owner->address;
   // A later register of a tile, or a later run of the 910B's fractals, may be padding alone.

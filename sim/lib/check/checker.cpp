@@ -3,6 +3,8 @@
 #include "check/allocation_bounds.h"
 #include "check/cache_rules.h"
 #include "check/flag_rules.h"
+#include "check/hand_over_rules.h"
+#include "check/operand_rules.h"
 #include "chip/pipe_buffer.h"
 #include "chip/run.h"
 
@@ -31,6 +33,8 @@ public:
         flags(run.kernel, run.chip, run.placement.clusters, order, run.findings),
         cache(run.kernel, run.memories.allTensors(), run.placement.clusters, global, context,
               run.findings),
+        operands(run.kernel, run.placement.clusters, run.findings),
+        handOvers(run.kernel, run.memories, run.placement.clusters, run.findings),
         onChip(static_cast<size_t>(run.placement.clusters) * kCoresPerCluster),
         blocks(onChip.size(), -1), scalarSince(onChip.size()) {}
 
@@ -45,6 +49,7 @@ public:
       scalarSince[core.number()] = operation.occasion.sequence + 1;
     order.dispatch(core, operation);
     flags.dispatched(core, operation);
+    handOvers.dispatched(operation);
   }
 
   void started(CoreId core, const Operation &operation, const Timing &timing,
@@ -53,6 +58,8 @@ public:
     flags.started(core, operation);
     if (footprint.empty())
       return;
+    operands.started(operation);
+    handOvers.started(operation, footprint, order.actual());
     for (const Access &access : footprint) {
       checkAllocationBounds(access, operation, run.allocationEnds, run.kernel, run.findings);
       if (const Box::Axis &rows = access.box.axes[0];
@@ -174,6 +181,8 @@ private:
   FlagRules flags;
   AccessHistory global;
   CacheRules cache;
+  OperandRules operands;
+  HandOverRules handOvers;
   /// By the core that owns the memory.
   std::vector<std::array<AccessHistory, isa::kMemoryCount>> onChip;
   /// By core: the one that it runs.

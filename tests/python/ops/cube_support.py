@@ -23,7 +23,7 @@ def accumulator(like, operand):
 def multiply(a1, b1, like, **options):
     """The product of two tiles in L1, in a new tile of L0C."""
     total = accumulator(like, a1)
-    a0, b0 = staged(a1, "l0a", size=65536), staged(b1, "l0b", size=65536)
+    a0, b0 = staged(a1, "l0a", size=40960), staged(b1, "l0b", size=40960)
     tla.mmad(total, a0, b0, init_c=True, **options)
     return total
 

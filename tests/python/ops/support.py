@@ -7,6 +7,7 @@ from lane_reference import differences, is_integer, lanes_of
 
 import tlasim.tla as tla
 
+ASCEND_950, ASCEND_910B = "Ascend950PR_9589", "Ascend910B2"
 BF16, E8M0 = ml_dtypes.bfloat16, ml_dtypes.float8_e8m0fnu
 E4M3, E5M2 = ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2
 INTEGERS = {
@@ -23,7 +24,7 @@ FLOATS = {np.float16: tla.Float16, BF16: tla.BFloat16, np.float32: tla.Float32}
 ARITHMETIC = INTEGERS | FLOATS
 TYPES = ARITHMETIC | {E4M3: tla.Float8E4M3FN, E5M2: tla.Float8E5M2, E8M0: tla.Float8E8M0}
 WIDTHS = [np.uint8, np.float16, np.float32, np.int64]
-_ROWS_AT_ONCE = 16
+_ROWS_AT_ONCE = 8
 _MEMORIES = {
     "ub": tla.AddressSpace.ub,
     "l1": tla.AddressSpace.l1,
@@ -31,6 +32,16 @@ _MEMORIES = {
     "l0b": tla.AddressSpace.l0b,
     "l0c": tla.AddressSpace.l0c,
 }
+
+
+def the_910b_has_no(feature, when=lambda **_: True):
+    """For a test that this chip must refuse, `when` its parameters are such."""
+
+    def mark(test):
+        test.lacking = feature, when
+        return test
+
+    return mark
 
 
 def assert_same(got, expected, label=""):
