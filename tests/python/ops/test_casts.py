@@ -22,6 +22,7 @@ from .support import (
     every_value,
     noise,
     on_registers,
+    the_910b_has_no,
 )
 
 SLOTS = [
@@ -141,6 +142,7 @@ def test_the_default_rounds_ties_away_from_zero():
 
 
 @pytest.mark.parametrize("target", [BF16, np.float32])
+@the_910b_has_no("MX types")
 def test_a_scale_widens_to_its_power_of_two(target):
     values = every_value(E8M0)
     spread = np.repeat(values, np.dtype(target).itemsize)
@@ -149,6 +151,7 @@ def test_a_scale_widens_to_its_power_of_two(target):
 
 
 @pytest.mark.parametrize("source", [BF16, np.float16, np.float32])
+@the_910b_has_no("MX types")
 def test_a_scale_keeps_only_the_exponent(source):
     values = samples(source)
     want = values.astype(np.float32).view(np.uint32) >> 23 & 0xFF

@@ -9,13 +9,28 @@ import pytest
 import tlasim.tla as tla
 
 from .cube_support import accumulator, matmul, multiply, product, to_l1
-from .support import BF16, E4M3, E5M2, E8M0, Stored, assert_same, on_chip, run, small, staged, tile
+from .support import (
+    ASCEND_950,
+    BF16,
+    E4M3,
+    E5M2,
+    E8M0,
+    Stored,
+    assert_same,
+    on_chip,
+    run,
+    small,
+    staged,
+    the_910b_has_no,
+    tile,
+)
 
 ROWS, COLUMNS, ZN, NZ = tla.arch.RowMajor, tla.arch.ColumnMajor, tla.arch.zN, tla.arch.nZ
 SHAPES = [(32, 64, 32), (1, 5, 1), (37, 45, 19), (7, 100, 70)]
 # The layout in global memory, and the one in L1.
 ROUTES = [*itertools.product([ROWS, COLUMNS], [ZN, NZ]), (ZN, ZN), (NZ, NZ)]
 ROUTES += [(tla.arch.zNUnAlign, ZN)]
+TRANSPOSING = "copy to l1 that transposes"
 FP4_VALUES = {
     tla.Float4E2M1: np.arange(16, dtype=np.uint8).view(ml_dtypes.float4_e2m1fn).astype(float),
     tla.Float4E1M2: np.concatenate([np.arange(8), -np.arange(8)]) / 4,
@@ -37,6 +52,7 @@ def multiply_tiles(c, a, b, corner, k, l1_tag: tla.Constexpr):
 @pytest.mark.parametrize("dtype", [np.int8, np.float16, np.float32])
 @pytest.mark.parametrize(("tag", "l1_tag"), ROUTES)
 @pytest.mark.parametrize(("m", "k", "n"), SHAPES)
+@the_910b_has_no(TRANSPOSING, lambda tag, l1_tag, **_: (tag, l1_tag) in [(ROWS, NZ), (COLUMNS, ZN)])
 def test_each_route_of_the_operands(m, k, n, tag, l1_tag, dtype):
     row, column = (3, 5) if tag.is_linear else (32, 64)
     a, b = small((2, 140, 170), dtype, limit=9)
@@ -94,8 +110,9 @@ def test_special_values_reach_only_their_own_row(dtype):
         (tla.params.HF32Mode.HF32_NEAREST_ZERO, [0, 1, 1, 2, 3]),
     ],
 )
-def test_hf32_rounds_both_operands_to_ten_bits(mode, steps):
-    given, rounded = (1 + np.float32([s]) / 1024 for s in ([0.25, 0.5, 0.75, 1.5, 2.5], steps))
+def test_hf32_rounds_both_operands_to_ten_bits_or_eleven(mode, steps, chip):
+    ulp = 2.0 ** (-10 if chip == ASCEND_950 else -11)
+    given, rounded = (1 + np.float32([s]) * ulp for s in ([0.25, 0.5, 0.75, 1.5, 2.5], steps))
     c = np.zeros((5, 5), np.float32)
     run(matmul, c, -given.T.copy(), given, {"hf32_mode": mode}, None)
     assert_same(c, product(-rounded.T, rounded))
@@ -103,6 +120,7 @@ def test_hf32_rounds_both_operands_to_ten_bits(mode, steps):
 
 @pytest.mark.parametrize("dtype", [np.int8, E4M3, np.float16, np.float32])
 @pytest.mark.parametrize("tag", [ZN, NZ])
+@the_910b_has_no(TRANSPOSING, lambda tag, **_: tag is NZ)
 def test_fill_replaces_a_part_of_l1(tag, dtype):
     @tla.kernel(auto_sync="v0")
     def fill_then_multiply(c, a, b, start):
@@ -174,6 +192,7 @@ def mx_operand(shape, kind, tag, seed):
     ids=lambda tags: tags[0].name,
 )
 @pytest.mark.parametrize(("m", "k", "n"), [(64, 128, 64), (38, 320, 70), (17, 195, 33)])
+@the_910b_has_no("MX multiplication")
 def test_mx_scales_each_32_elements(m, k, n, scale_tags, tags, kinds):
     a, a_tensor = mx_operand((m, k), kinds[0], tags[0], 1)
     b, b_tensor = mx_operand((k, n), kinds[1], tags[1], 2)

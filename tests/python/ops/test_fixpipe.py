@@ -6,13 +6,16 @@ import pytest
 import tlasim.tla as tla
 
 from .cube_support import matmul, multiply, product, to_l1
-from .support import BF16, E4M3, Stored, assert_same, on_chip, run, small, tile
+from .support import BF16, E4M3, Stored, assert_same, on_chip, run, small, the_910b_has_no, tile
 
 CONVERSIONS = [(np.float16, t) for t in (np.float32, np.float16, BF16)] + [(np.int8, np.int32)]
 QUANTISATIONS = [
     (s, t) for s in (np.float16, np.int8) for t in (np.int8, np.uint8, np.float16, BF16)
 ]
 QUANTISATIONS += [(np.float16, np.float32), (np.float16, E4M3)]
+needs_rows_on_910b = the_910b_has_no(
+    "copy from l0c to ColumnMajor", lambda tag, **_: tag is tla.arch.ColumnMajor
+)
 
 
 def operands(dtype, m=37, n=45):
@@ -30,6 +33,7 @@ def quantised(exact, scale, dtype):
 @pytest.mark.parametrize(("source", "target"), CONVERSIONS)
 @pytest.mark.parametrize("tag", [tla.arch.RowMajor, tla.arch.ColumnMajor, tla.arch.zN])
 @pytest.mark.parametrize("relu", [False, True])
+@needs_rows_on_910b
 def test_a_result_lands_in_its_tile_of_global_memory(relu, tag, source, target):
     @tla.kernel(auto_sync="v0")
     def into_tile(c, a, b, row):
@@ -59,6 +63,11 @@ def test_blocks_add_atomically_under_the_unit_flag(source, target):
 
 @pytest.mark.parametrize(("source", "target"), QUANTISATIONS)
 @pytest.mark.parametrize("scale_in", ["scalar", "gm", "l1"])
+@the_910b_has_no(
+    "quantisation",
+    lambda source, target, **_: target not in (np.int8, np.uint8)
+    and (source, target) != (np.int8, np.float16),
+)
 def test_quantisation(scale_in, source, target):
     @tla.kernel(auto_sync="v0")
     def quantise(c, a, b, scale, scales):
@@ -129,6 +138,7 @@ def via_ub(c, a, b, params: tla.Constexpr, half: tla.Constexpr):
 @pytest.mark.parametrize(
     "mode", [tla.params.L0C2UBMode.NO_SPLIT_VEC_0, tla.params.L0C2UBMode.NO_SPLIT_VEC_1]
 )
+@needs_rows_on_910b
 def test_a_result_goes_to_one_vector_core(mode, tag, source, target):
     a, b = operands(source)
     c = Stored(np.zeros((37, 45), target), tag)

@@ -12,6 +12,7 @@ import tlasim.tla as tla
 
 from .support import (
     ARITHMETIC,
+    ASCEND_950,
     FLOATS,
     INTEGERS,
     TYPES,
@@ -32,14 +33,17 @@ PATTERNS += [tla.mask.VL1, tla.mask.VL2, tla.mask.VL3, tla.mask.VL4, tla.mask.VL
 PATTERNS += [tla.mask.VL16, tla.mask.VL32, tla.mask.VL64, tla.mask.VL128]
 
 
-def flushed(values):
+def flushed(values, chip):
+    """As division, `exp`, `log` and `sqrt` see and give them: only the 910B keeps subnormals."""
+    if is_integer(values.dtype) or chip != ASCEND_950:
+        return values
     tiny = np.abs(values) < ml_dtypes.finfo(values.dtype).smallest_normal
     return np.where(tiny, np.copysign(np.zeros_like(values), values), values)
 
 
 def quotient(a, b):
     if not is_integer(a.dtype):
-        return flushed(flushed(a) / flushed(b))
+        return a / b
     return np.where(b == 0, ~np.zeros_like(a), (a - np.fmod(a, b)) // b)
 
 
@@ -53,6 +57,12 @@ BINARY = {
 }
 BITWISE = {tla.bitwise_and: operator.and_, tla.bitwise_or: operator.or_}
 BITWISE[tla.bitwise_xor] = operator.xor
+
+
+def result_of(operation, a, b, chip):
+    if operation is tla.div:
+        return flushed(quotient(flushed(a, chip), flushed(b, chip)), chip)
+    return BINARY[operation](a, b)
 
 
 def thirds(dtype):
@@ -76,13 +86,13 @@ def check_with_and_without_mask(operation, inputs, expected):
 
 @pytest.mark.parametrize("dtype", ARITHMETIC)
 @pytest.mark.parametrize("operation", BINARY)
-def test_arithmetic(operation, dtype):
+def test_arithmetic(operation, dtype, chip):
     a, b = operand_pairs(dtype)
-    check_with_and_without_mask(operation, [a, b], BINARY[operation](a, b))
+    check_with_and_without_mask(operation, [a, b], result_of(operation, a, b, chip))
 
 
 @pytest.mark.parametrize("dtype", ARITHMETIC)
-def test_a_scalar_on_either_side(dtype):
+def test_a_scalar_on_either_side(dtype, chip):
     a, _ = operand_pairs(dtype)
     three = np.full_like(a, 3)
     results = on_registers(
@@ -91,8 +101,8 @@ def test_a_scalar_on_either_side(dtype):
         [dtype] * 2 * len(BINARY),
     )
     for f, right, left in zip(BINARY, results[::2], results[1::2], strict=True):
-        assert_same(right, as_rows(BINARY[f](a, three)), f.__name__)
-        assert_same(left, only_thirds(as_rows(BINARY[f](three, a))), f.__name__)
+        assert_same(right, as_rows(result_of(f, a, three, chip)), f.__name__)
+        assert_same(left, only_thirds(as_rows(result_of(f, three, a, chip))), f.__name__)
 
 
 def test_operators():
@@ -114,9 +124,10 @@ def test_sign_operations(dtype):
 
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("operation", [tla.exp, tla.log, tla.sqrt])
-def test_functions_are_within_one_ulp_and_flush(operation, dtype):
+def test_functions_are_within_one_ulp(operation, dtype, chip):
     a = operand_pairs(dtype, 8192)[0] if dtype is np.float32 else every_value(dtype)
-    want = flushed(getattr(np, operation.__name__)(flushed(a).astype(np.float64)).astype(dtype))
+    exact = getattr(np, operation.__name__)(flushed(a, chip).astype(np.float64))
+    want = flushed(exact.astype(dtype), chip)
     got, masked = on_registers(
         lambda v: [operation(v), operation(v, mask=thirds(dtype))], [a], [dtype] * 2
     )

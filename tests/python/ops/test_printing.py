@@ -8,7 +8,7 @@ import pytest
 import tlasim.tla as tla
 
 from .cube_support import multiply, product, to_l1
-from .support import ARITHMETIC, INTEGERS, offsets, run, small, staged, tile
+from .support import ARITHMETIC, INTEGERS, offsets, run, small, staged, the_910b_has_no, tile
 
 
 def scalar_lines(capfd):
@@ -36,6 +36,7 @@ def test_a_scalar_alone_and_in_a_format(dtype, capfd):
     assert [text for *_, text in scalar_lines(capfd)] == [first, f"{{{x[1]}}} is 100% 7"]
 
 
+@the_910b_has_no("SIMT")
 def test_each_core_and_thread_prints_for_itself(capfd):
     @tla.kernel
     def show():

@@ -11,6 +11,7 @@ import tlasim.tla as tla
 
 from .support import (
     ARITHMETIC,
+    ASCEND_950,
     FLOATS,
     INTEGERS,
     TYPES,
@@ -105,6 +106,8 @@ def converted(values, target):
     return reference.convert(values, target, "CAST_TRUNC", True)
 
 
+# Both chips get the same scalar code, and this is the slowest test of it.
+@pytest.mark.parametrize("chip", [ASCEND_950], indirect=True, ids=["950"])
 @pytest.mark.parametrize("source", ARITHMETIC)
 def test_conversions(source):
     values = every_value(source) if np.dtype(source).itemsize <= 2 else pairs(source, False)[0]

@@ -6,7 +6,7 @@ import pytest
 import tlasim.tla as tla
 
 from .cube_support import multiply, product, to_l1
-from .support import assert_same, on_chip, run, small, staged, tile
+from .support import assert_same, on_chip, run, small, staged, the_910b_has_no, tile
 
 
 def double(result, source):
@@ -260,6 +260,7 @@ def test_cube_cores_exchange_products_across_a_flag():
 
 
 @pytest.mark.parametrize("mode", [2, 4])
+@the_910b_has_no("cross-core flags of mode 4", lambda mode, **_: mode == 4)
 def test_a_cube_core_and_its_vector_cores_take_turns(mode):
     def for_both(action, flag, pipe):
         for core in [None] if mode == 2 else [0, 1]:
@@ -287,6 +288,7 @@ def test_a_cube_core_and_its_vector_cores_take_turns(mode):
     assert_same(x, want)
 
 
+@the_910b_has_no("SIMT")
 def test_threads_scan_in_ub_between_barriers():
     @tla.kernel(auto_sync="v0")
     def scan(x):
@@ -308,6 +310,7 @@ def test_threads_scan_in_ub_between_barriers():
     assert_same(x, want)
 
 
+@the_910b_has_no("SIMT")
 def test_threads_know_their_place_and_may_diverge():
     @tla.kernel
     def number(out):
