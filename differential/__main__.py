@@ -18,6 +18,7 @@ from typing import Any
 import tlasim
 from tlasim import _native, settings
 from tlasim.errors import TlaCoreAPIError, TlaError, TlaKernelCompileError, TlaPortabilityWarning
+from tlasim.files import write_whole
 
 from .items import Item, items_for
 
@@ -133,9 +134,7 @@ def _check(item: Item, board: Record, given: argparse.Namespace, folder: Path) -
 
 
 def _write(path: Path, report: Record) -> None:
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(json.dumps(report, indent=1) + "\n")
-    partial.replace(path)
+    write_whole(path, (json.dumps(report, indent=1) + "\n").encode())
 
 
 def _summary(records: list[Record], side: str) -> dict[str, int]:

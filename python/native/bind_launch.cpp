@@ -156,6 +156,7 @@ void bindChip(py::module_ &module) {
       .def_readonly("clusters", &Chip::clusters)
       .def_readonly("ub_runtime_reserve", &Chip::ubRuntimeReserve)
       .def_readonly("ub_stack_reserve", &Chip::ubStackReserve)
+      .def_readonly("ub_simt_reserve", &Chip::ubSimtReserve)
       .def(
           "capacity",
           [](const Chip &chip, std::string_view memory) {

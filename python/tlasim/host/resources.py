@@ -7,8 +7,6 @@ from collections.abc import Sequence
 
 from .. import _native
 
-# Of UB, SIMT functions leave this much to the data cache.
-_SIMT_CACHE_BYTES = 32 << 10
 _QUOTED = re.compile(r'"(?:\\.|[^"\\])*"')
 
 
@@ -50,5 +48,5 @@ class Resources:
             "--cce-disable-vf-stack-reserved-ubuf": chip.ub_stack_reserve,
         }
         reserved = sum(size for flag, size in reserves.items() if flag not in self._flags)
-        reserved = max(reserved, _SIMT_CACHE_BYTES if "simt" in self._kinds else 0)
+        reserved = max(reserved, chip.ub_simt_reserve if "simt" in self._kinds else 0)
         return max(0, chip.capacity("ub") - reserved - self.dynamic_ub_address)
