@@ -122,6 +122,7 @@ private:
         .runs = flag<int>(given, "runs").value_or(kDefaultRuns)};
     runtime::checkBoardOptions(options);
     boardDevice = board.emplace(options.device).device(options);
+    board->checkRuns(kernel);
     boardLaunch = runtime::copyOf(inputs.launch, storage);
     if (against && board->name() != inputs.chip.name)
       addNotes({fmt::format("the board is an {}, but the simulated chip an {}; see --chip",

@@ -64,9 +64,10 @@ ExitStatus simulate(const std::string &kernelFile, const po::variables_map &give
   options.interrupted = HoldSignals::isRaised;
   std::optional<runtime::Board> board;
   if (runtime::asksForBoard(kernel, given)) {
-    if (trace || options.timingOnly || given.contains("ascendc"))
-      throw InputError(
-          "--trace, --timing-only and --ascendc need the simulator, but --platform is a board");
+    for (const char *name :
+         {"trace", "accesses", "timing-only", "ascendc", "jitter", "unused-sync"})
+      if (given.contains(name))
+        throw InputError("--{} needs the simulator, but --platform is a board", name);
     runtime::checkNativeCode(kernel, given, true);
     board.emplace(0);
   } else if (given.contains("ascendc")) {

@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 
 import h5py
+import numpy as np
+import tla_sim_support
 
 TLA_SIM = Path(sys.executable).with_name("tla-sim")
 OFFSET = (1 << 48) - 1
@@ -43,9 +45,17 @@ def instructions(listing):
     issued = collections.defaultdict(list)
     for line in listing.read_text().splitlines()[1:]:  # after the heading
         entry = json.loads(line)
-        if entry["name"] != "grid":
+        # Ascend C has no grid, and skips a call from UB to UB that has no repeats.
+        if entry["name"] != "grid" and (entry["accesses"] or not entry["name"].startswith("ub_")):
             issued[entry["cluster"], entry["slot"]].append(entry)
     return {core: sorted(all_, key=lambda e: e["sequence"]) for core, all_ in issued.items()}
+
+
+def without_barriers_of_selects(issued):
+    """The 910B's select takes its bits by a call of their own, and a barrier must follow that."""
+    barriers = {i - 1 for i, entry in enumerate(issued) if entry["name"] == "ub_select"}
+    assert all(issued[i]["name"] == "pipe_barrier" for i in barriers)
+    return [entry for i, entry in enumerate(issued) if i not in barriers]
 
 
 def assert_same_instruction(ours, wanted):
@@ -73,6 +83,15 @@ def run(folder, name, command):
     return tensors, prints, instructions(listing)
 
 
+def assert_same_outputs(*flags):
+    """Of kernel.bin in this folder, run both ways. Gives them."""
+    flags = ["kernel.bin", "--no-check", *flags]
+    wanted, got = (tla_sim_support.outputs(*flags, *more) for more in ([], ["--ascendc"]))
+    for name, values in wanted.items():
+        np.testing.assert_array_equal(got[name], values, name)
+    return got
+
+
 def assert_same_as_ascendc(capture, folder, tla_sim=TLA_SIM):
     """Gives the number of instructions that were compared."""
     command = [tla_sim, capture / "kernel.bin", "--case", capture / "case.h5"]
@@ -80,7 +99,7 @@ def assert_same_as_ascendc(capture, folder, tla_sim=TLA_SIM):
     host_tensors, host_prints, issued = run(folder, "host", [*command, "--ascendc"])
     assert issued.keys() == expected.keys()
     for core, theirs in expected.items():
-        for ours, wanted in zip(issued[core], theirs, strict=True):
+        for ours, wanted in zip(without_barriers_of_selects(issued[core]), theirs, strict=True):
             assert_same_instruction(ours, wanted)
     assert [key for key in tensors if host_tensors[key] != tensors[key]] == []
     assert host_prints == prints, (host_prints, prints)

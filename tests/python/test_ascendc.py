@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import random_kernels
 import tla_sim_support
-from ascendc_support import assert_same_as_ascendc
+from ascendc_support import assert_same_as_ascendc, assert_same_outputs
 from test_examples import NAMES
 
 import tlasim
@@ -99,6 +99,44 @@ def test_scalar_arithmetic_on_any_bits():
     wanted, got = (tla_sim_support.outputs(*flags, *more)["y"] for more in ([], ["--ascendc"]))
     differs = (wanted != got).reshape(count, each).any(axis=0)
     assert [step for step, wrong in zip(SCALAR_WORK, differs, strict=True) if wrong] == []
+
+
+@pytest.mark.parametrize(
+    ("bounds", "indices"),
+    [("0, r0, 1", range(65_540)), ("131077, 5, -2", range(131_077, 5, -2))],
+    ids=["given", "constant"],
+)
+def test_a_simd_loop_outlasts_the_hardwares_counter(bounds, indices):
+    tla_sim_support.build(
+        f""".kernel long_loop
+        .argument y type=i64 origin=[1]
+        .function work kind=simd parameters=1
+        for r1, {bounds}
+        add r2, i64, r2, r1
+        end
+        store i64, ub, 0, r2
+        .function main kind=vector
+        arg r0, y, value
+        call_simd work, {len(indices)}
+        pipe_barrier ALL
+        copy_ub2gm r0, 0, 1, 8, 0, 0, u8"""
+    )
+    assert assert_same_outputs()["y"].tolist() == [sum(indices)]
+
+
+@pytest.mark.parametrize(
+    ("arch", "core", "work", "qualifiers"),
+    [
+        ("3510", "vector", "mov r0, 0", "__global__ __vector__"),
+        ("2201", "cube", "mov r0, 0", "__global__ __cube__"),
+        ("3510", "cube", "cross_set FIX, 0, 1", "__schedmode__(1) __global__ __mix__(1, 0)"),
+        ("2201", "vector", "cross_set V, 1, 1", "__global__ __mix__(0, 1)"),
+    ],
+)
+def test_a_kernel_with_cross_core_flags_is_declared_mixed(arch, core, work, qualifiers):
+    source = ascendc_of(f".kernel k arch=dav{arch}\n.function main kind={core}\n{work}").stdout
+    assert f'extern "C" {qualifiers} void k_global(' in source
+    assert ("asc_set_ffts_base_addr" in source) == (arch == "2201" and "cross" in work)
 
 
 def test_names_paths_and_texts_stay_text():

@@ -186,7 +186,7 @@ def test_without_cann_the_status_is_3_and_all_that_is_missing_is_named(command):
         ({"devices": 0}, (), "no Ascend board was found"),
         ({}, ("--device-id", 2), "there is no device 2: CANN counts 2"),
         ({"soc": "Ascend310P3"}, (), "the board is an 'Ascend310P3'"),
-        ({"soc": "Ascend910B2"}, (), "needs a board of architecture 3510"),
+        ({"soc": "Ascend910B2"}, (), "is for the Ascend 950 (--npu-arch 3510), but the board"),
     ],
 )
 def test_a_board_that_does_not_suit_is_missing_too(machine, flags, cause):

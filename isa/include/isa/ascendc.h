@@ -12,6 +12,8 @@ namespace tlasim::isa {
 struct EntryParameter {
   /// Stands in `argument` for global memory that the launcher provides and need not fill.
   static constexpr int32_t kWorkspace = -1;
+  /// Stands there for the 910B's base of cross-core flags, which ACL knows.
+  static constexpr int32_t kSyncAddress = -2;
 
   /// `__gm__ uint8_t *` for a tensor or the workspace, and an integer type for all else: a float
   /// travels as its bits.

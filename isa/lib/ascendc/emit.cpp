@@ -309,7 +309,7 @@ constexpr std::array kCores{FunctionKind::cube, FunctionKind::vector};
 
 std::string emitAscendC(const Kernel &kernel) {
   using namespace ascendc;
-  std::string natives, body;
+  std::string natives, body = entryPrologue(kernel);
   for (FunctionKind core : kCores) {
     natives += onlyFor(core, nativeSources(kernel, core));
     if (const NativeCode *native = kernel.nativeProgram(core))
@@ -328,14 +328,11 @@ std::string emitAscendC(const Kernel &kernel) {
   for (const EntryParameter &parameter : entry.parameters)
     parameters.push_back(fmt::format("\n    {}{}{}", parameter.type,
                                      parameter.isPointer() ? "" : " ", parameter.name));
-  std::string_view kind = isMixed(kernel)                                 ? "__mix__(1, 2)"
-                          : kernel.program(FunctionKind::cube) != nullptr ? "__cube__"
-                                                                          : "__vector__";
   return fmt::format("// Kernel '{}' for the {}, as written by tla-objdump --ascendc.\n"
-                     "{}{}{}\n{}extern \"C\" __global__ {} void {}({}) {{\n{}}}\n",
+                     "{}{}{}\n{}extern \"C\" {} void {}({}) {{\n{}}}\n",
                      commentText(kernel.name), chipName(kernel.arch),
                      includesFor(kernel, functions + body), natives, functions,
-                     helpersFor(body, FunctionKind::vector), kind, entry.name,
+                     helpersFor(body, FunctionKind::vector), entryQualifiers(kernel), entry.name,
                      fmt::join(parameters, ","), body);
 }
 

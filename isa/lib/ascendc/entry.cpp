@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 
 namespace tlasim::isa {
 namespace ascendc {
@@ -68,7 +69,51 @@ std::string describeTensor(const Kernel &kernel, int64_t number, int64_t slot) {
       bitsOf(tensor.type), shape.size(), offset);
 }
 
+/// Of C++, only its text can tell.
+bool mentions(const Kernel &kernel, std::initializer_list<std::string_view> calls) {
+  return !kernel.natives.empty() &&
+         std::ranges::any_of(kernel.sources, [&](const SourceFile &file) {
+           return std::ranges::any_of(calls, [&](std::string_view call) {
+             return file.text.find(call) != std::string::npos;
+           });
+         });
+}
+
+/// In that mode, or in any.
+bool setsCrossFlag(const Kernel &kernel, std::optional<int64_t> mode = {}) {
+  return std::ranges::any_of(kernel.functions, [&](const Function &function) {
+    return std::ranges::any_of(function.code, [&](const Instruction &set) {
+      return set.opcode == Opcode::CrossSet && (!mode || set.operands[1].value == *mode);
+    });
+  });
+}
+
+bool mayMeetOtherCores(const Kernel &kernel) {
+  return isMixed(kernel) || setsCrossFlag(kernel) ||
+         mentions(kernel, {"_arrive", "ffts_cross_core_sync", "CrossCoreSetFlag", "SyncAll"});
+}
+
+bool needsSyncAddress(const Kernel &kernel) {
+  return kernel.arch == Arch::dav2201 && mayMeetOtherCores(kernel);
+}
+
 } // namespace
+
+std::string entryQualifiers(const Kernel &kernel) {
+  bool isCube = kernel.program(FunctionKind::cube) != nullptr;
+  // The chip delivers cross-core flags only to kernels that are declared mixed.
+  std::string_view kind = isMixed(kernel)             ? "__mix__(1, 2)"
+                          : mayMeetOtherCores(kernel) ? (isCube ? "__mix__(1, 0)" : "__mix__(0, 1)")
+                                                      : (isCube ? "__cube__" : "__vector__");
+  // Blocks that wait for each other must start together, even while other streams hold cores.
+  bool startsTogether = kernel.clusterBlocks() > 1 || setsCrossFlag(kernel, 0) ||
+                        mentions(kernel, {"asc_sync_inter_arrive", "SyncAll"});
+  return fmt::format("{}__global__ {}", startsTogether ? "__schedmode__(1) " : "", kind);
+}
+
+std::string entryPrologue(const Kernel &kernel) {
+  return needsSyncAddress(kernel) ? "  asc_set_ffts_base_addr(sync_address);\n" : "";
+}
 
 bool isMixed(const Kernel &kernel) {
   return kernel.program(FunctionKind::cube) != nullptr &&
@@ -148,6 +193,8 @@ AscendCEntry ascendCEntry(const Kernel &kernel) {
   }
   if (entry.workspaceBytesPerBlock > 0)
     entry.parameters.push_back({pointer, "workspace", EntryParameter::kWorkspace});
+  if (needsSyncAddress(kernel))
+    entry.parameters.push_back({"uint64_t", "sync_address", EntryParameter::kSyncAddress});
   return entry;
 }
 

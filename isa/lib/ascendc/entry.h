@@ -13,4 +13,9 @@ std::string callOfNativeProgram(const Kernel &kernel, const NativeCode &program)
 
 bool isMixed(const Kernel &kernel);
 
+/// `__global__`, with the kinds of core that the entry runs on and how they are started.
+std::string entryQualifiers(const Kernel &kernel);
+/// What every core runs first.
+std::string entryPrologue(const Kernel &kernel);
+
 } // namespace tlasim::isa::ascendc

@@ -55,6 +55,15 @@ std::string scalarAs(DType type, const std::string &bits) {
                      bits);
 }
 
+bool fitsHardwareLoop(const Instruction &loop) {
+  const Operand &start = loop.operands[1], &stop = loop.operands[2], &step = loop.operands[3];
+  auto isSmall = [](const Operand &bound) {
+    return !bound.isRegister && bound.value > INT32_MIN && bound.value <= INT32_MAX;
+  };
+  return isSmall(start) && isSmall(stop) && isSmall(step) &&
+         std::abs(stop.value - start.value) <= UINT16_MAX * std::abs(step.value);
+}
+
 class Expansion {
 public:
   Expansion(const Kernel &kernel, const Function &function, const Instruction &instruction,
@@ -103,6 +112,8 @@ private:
       return std::string(key == "op"     ? info.mnemonic
                          : key == "arch" ? nameOf(kernel.arch)
                                          : nameOf(function.kind));
+    if (key == "trips")
+      return fitsHardwareLoop(instruction) ? "few" : "many";
     if (key.ends_with(".bits"))
       return std::to_string(bitsOf(typeOf(key)));
     std::optional<size_t> position = find(key);

@@ -56,12 +56,16 @@ template <int E, int M> @ uint64_t tla_narrow(float value) {
     {"tla_to_f8e4m3fn",
      "@ uint64_t tla_to_f8e4m3fn(float value) { return tla_narrow<4, 3>(value); }"},
     {"tla_to_f8e5m2", "@ uint64_t tla_to_f8e5m2(float value) { return tla_narrow<5, 2>(value); }"},
+    {"tla_from_u64", R"(// A core converts only signed integers.
+@ float tla_from_u64(uint64_t value) {
+  return value >> 63 ? 2.0f * (float)(int64_t)(value >> 1 | (value & 1)) : (float)(int64_t)value;
+})"},
     {"tla_sticky", R"(// An integer as a float that can be rounded again.
 template <class T> @ float tla_sticky(T value) {
   uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value, low = 0;
   while ((size & ~low) >> 22 > low)
     low = 2 * low + 1;
-  float kept = (float)((size & ~low) | ((size & low) != 0 ? low + 1 : 0));
+  float kept = tla_from_u64((size & ~low) | ((size & low) != 0 ? low + 1 : 0));
   return value < 0 ? -kept : kept;
 })"},
     {"tla_truncate", R"(template <class T> @ uint64_t tla_truncate(float value) {
@@ -69,7 +73,10 @@ template <class T> @ float tla_sticky(T value) {
   const uint64_t most = ~0ULL >> (64 - 8 * sizeof(T) + isSigned), least = isSigned ? ~most : 0;
   if (value != value)
     return 0;
-  return value >= (float)most ? most : value <= (float)(int64_t)least ? least : (uint64_t)(T)value;
+  const float limit = 4.0f * (float)(int64_t)(most / 4 + 1), top = 9223372036854775808.0f;
+  if (value >= limit || value <= (float)(int64_t)least)
+    return value > 0 ? most : least;
+  return value >= top ? (uint64_t)(int64_t)(value - top) | 1ULL << 63 : (uint64_t)(int64_t)value;
 })"},
     {"tla_div", R"(template <class T> @ T tla_div(T a, T b) {
   return (T)-1 < 0 && b == (T)-1 ? (T)(0 - (uint64_t)a) : a / b;
@@ -90,10 +97,11 @@ template <class T> @ float tla_sticky(T value) {
     {"tla_lanes",
      "@ uint32_t tla_lanes(int64_t count) { return count < 0 ? 0 : count > 256 ? 256 : count; }"},
     {"tla_shift", "@ int16_t tla_shift(uint64_t count) { return count > 64 ? 64 : count; }"},
-    {"tla_trips", R"(@ uint16_t tla_trips(int64_t start, int64_t stop, int64_t step) {
-  return step > 0 ? (stop > start ? (stop - start - 1) / step + 1 : 0)
-                  : (stop < start ? (start - stop - 1) / -step + 1 : 0);
+    {"tla_trips", R"(@ uint64_t tla_trips(int64_t start, int64_t stop, int64_t step) {
+  return step > 0 ? (stop > start ? ((uint64_t)stop - start - 1) / step + 1 : 0)
+                  : (stop < start ? ((uint64_t)start - stop - 1) / -(uint64_t)step + 1 : 0);
 })"},
+    {"tla_lap", "@ uint16_t tla_lap(uint64_t trips) { return trips < 65535 ? trips : 65535; }"},
     {"tla_address", R"(// Becomes the pointer or the integer that a hand-written function takes.
 struct tla_address {
   uint64_t bits;

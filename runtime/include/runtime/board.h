@@ -46,6 +46,8 @@ public:
   const std::string &name() const;
   isa::Arch arch() const;
   int64_t cubeCores() const;
+  /// Throws DeviceError if the kernel is for the other generation.
+  void checkRuns(const isa::Kernel &kernel) const;
 
   /// Its `run` throws DeviceError, or for a kernel that does not build, hangs or faults, an Error
   /// that blames the kernel. The result has only a chip and a time.

@@ -35,6 +35,7 @@ constexpr Status kVectorTimeout = 507034, kVectorFault = 507035, kStreamTimeout 
   F(aclrtResetDevice, Status(int32_t))                                                             \
   F(aclrtGetSocName, const char *())                                                               \
   F(aclrtGetDeviceInfo, Status(uint32_t, DeviceAttribute, int64_t *))                              \
+  F(aclrtGetHardwareSyncAddr, Status(void **))                                                     \
   F(aclrtCreateStream, Status(Stream *))                                                           \
   F(aclrtSynchronizeStreamWithTimeout, Status(Stream, int32_t milliseconds))                       \
   F(aclrtStreamAbort, Status(Stream))                                                              \

@@ -54,6 +54,14 @@ void startAcl(Board::State &state) {
     throw DeviceError("no Ascend board was found: CANN counts 0 devices");
 }
 
+void checkGeneration(const Board::State &board, const isa::Kernel &kernel) {
+  if (kernel.arch != board.arch)
+    throw DeviceError("kernel '{}' is for the {} (--npu-arch {}), but the board is an {} "
+                      "(--npu-arch {})",
+                      kernel.name, chipName(kernel.arch), isa::archNumber(kernel.arch), board.name,
+                      isa::archNumber(board.arch));
+}
+
 class BoardDevice final : public Device {
 public:
   BoardDevice(Board::State &board, BoardOptions options)
@@ -61,10 +69,7 @@ public:
 
 private:
   Result runChecked(const isa::Kernel &kernel, const Launch &launch) override {
-    if (kernel.arch != board.arch)
-      throw DeviceError("kernel '{}' needs a board of architecture {}, but this {} has {}",
-                        kernel.name, isa::archNumber(kernel.arch), board.name,
-                        isa::archNumber(board.arch));
+    checkGeneration(board, kernel);
     // The order in which waiting blocks get their cores is not documented.
     if (int64_t resident = sim::residentBlocks(kernel, board.cubeCores);
         kernel.clusterBlocks() > 1 && launch.blockCount > resident)
@@ -150,6 +155,8 @@ void Board::close() {
 const std::string &Board::name() const { return state->name; }
 isa::Arch Board::arch() const { return state->arch; }
 int64_t Board::cubeCores() const { return state->cubeCores; }
+
+void Board::checkRuns(const isa::Kernel &kernel) const { checkGeneration(*state, kernel); }
 
 std::unique_ptr<Device> Board::device(BoardOptions options) {
   checkBoardOptions(options);

@@ -20,7 +20,10 @@ public:
     takeStream();
     Launch placed = placeTensors();
     if (built.entry.workspaceBytesPerBlock > 0)
-      workspace = allocate(built.entry.workspaceBytesPerBlock * launch.blockCount);
+      addresses.workspace = allocate(built.entry.workspaceBytesPerBlock * launch.blockCount);
+    if (std::ranges::count(built.entry.parameters, isa::EntryParameter::kSyncAddress,
+                           &isa::EntryParameter::argument) > 0)
+      library.check(library.aclrtGetHardwareSyncAddr, &addresses.syncBase);
     acl::Event start = makeEvent(), end = makeEvent();
     releases.add([this] { stopKernel(); });
     float least = std::numeric_limits<float>::infinity();
@@ -66,7 +69,7 @@ private:
         [&](std::span<std::byte> host) {
           return buffers.emplace_back(host, allocate(host.size())).second;
         });
-    // The pipe buffers, which no caller passes.
+    // The pipe buffers, which no caller passes. A kernel reads only what it wrote there.
     for (const isa::Argument &extra :
          std::span(kernel.arguments).subspan(launch.arguments.size())) {
       auto bytes = static_cast<size_t>(extra.bytesPerBlock * launch.blockCount);
@@ -96,7 +99,7 @@ private:
   void enqueue(const BuiltKernel &built, const Launch &placed) {
     library.aclrtGetLastError.call(acl::kOfThread); // clears that of an earlier call
     state = KernelState::running;
-    built.launch(placed, workspace, stream);
+    built.launch(placed, addresses, stream);
     if (acl::Status status = library.aclrtGetLastError.call(acl::kOfThread);
         status != acl::kSuccess)
       library.fail(fmt::format("the launch of '{}'", kernel.name), status);
@@ -150,7 +153,7 @@ private:
   const BoardOptions &options;
   const int32_t timeout;
   acl::Stream stream = nullptr;
-  void *workspace = nullptr;
+  EntryAddresses addresses;
   KernelState state = KernelState::idle;
   std::vector<std::pair<std::span<std::byte>, std::byte *>> buffers;
   /// Last, since it uses the others when it is destroyed.

@@ -16,18 +16,36 @@ constexpr const char *kLauncherName = "tlasim_launch";
 constexpr std::chrono::seconds kBuildLimit{900};
 constexpr size_t kShownOutputBytes = 8000;
 
+/// At the top of the 910B's UB, bisheng keeps these for class APIs that generated code never calls.
+/// Only the first can be given up.
+constexpr int64_t kScratchOf910B = 8192, kMailboxOf910B = 256;
+
+int64_t ubCapacity(isa::Arch arch) { return models::defaultChip(arch).capacity(isa::Memory::ub); }
+
+/// Hand-written code may call what needs the scratch space, so it keeps that if it can.
+bool needsScratchOf910B(const isa::Kernel &kernel, int64_t ubBytes) {
+  return kernel.natives.empty() ||
+         std::ranges::any_of(kernel.allocations, &isa::Allocation::sizedAtLaunch) ||
+         ubBytes > ubCapacity(kernel.arch) - kScratchOf910B - kMailboxOf910B;
+}
+
 /// A kernel.bin does not say which reserves of UB it was compiled without, but its size shows it.
 void addReserveFlags(const isa::Kernel &kernel, int64_t ubBytes,
                      std::vector<std::string> &command) {
+  constexpr const char *kWithoutApiReserve = "--cce-disable-asc-reserved-ubuf";
+  if (kernel.arch == isa::Arch::dav2201) {
+    if (needsScratchOf910B(kernel, ubBytes))
+      command.emplace_back(kWithoutApiReserve);
+    return;
+  }
   const models::Chip &chip = models::defaultChip(kernel.arch);
-  int64_t excess =
-      ubBytes + chip.ubRuntimeReserve + chip.ubStackReserve - chip.capacity(isa::Memory::ub);
+  int64_t excess = ubBytes + chip.ubRuntimeReserve + chip.ubStackReserve - ubCapacity(kernel.arch);
   if (excess > chip.ubRuntimeReserve) {
     command.emplace_back("--cce-disable-vf-stack-reserved-ubuf");
     excess -= chip.ubStackReserve;
   }
   if (excess > 0)
-    command.emplace_back("--cce-disable-asc-reserved-ubuf");
+    command.emplace_back(kWithoutApiReserve);
 }
 
 uint64_t valueOf(const isa::EntryParameter &parameter, const LaunchArgument &argument) {
@@ -73,7 +91,7 @@ std::string boardSource(const isa::Kernel &kernel) {
 
 BuiltKernel::BuiltKernel(const std::filesystem::path &bisheng, const isa::Kernel &kernel,
                          const std::string &source)
-    : entry(isa::ascendCEntry(kernel)) {
+    : entry(isa::ascendCEntry(kernel)), arch(kernel.arch) {
   for (const isa::Allocation &allocation : kernel.allocations)
     if (allocation.sizedAtLaunch)
       dynamicUbStart = allocation.address;
@@ -104,15 +122,21 @@ BuiltKernel::BuiltKernel(const std::filesystem::path &bisheng, const isa::Kernel
 
 void BuiltKernel::Unload::operator()(void *handle) const { dlclose(handle); }
 
-void BuiltKernel::launch(const Launch &launch, void *workspace, acl::Stream stream) const {
+void BuiltKernel::launch(const Launch &launch, const EntryAddresses &addresses,
+                         acl::Stream stream) const {
   std::vector<uint64_t> values;
   values.reserve(entry.parameters.size());
   for (const isa::EntryParameter &parameter : entry.parameters)
-    values.push_back(parameter.argument == isa::EntryParameter::kWorkspace
-                         ? reinterpret_cast<uintptr_t>(workspace)
-                         : valueOf(parameter, launch.arguments[parameter.argument]));
+    if (parameter.argument == isa::EntryParameter::kWorkspace)
+      values.push_back(reinterpret_cast<uintptr_t>(addresses.workspace));
+    else if (parameter.argument == isa::EntryParameter::kSyncAddress)
+      values.push_back(reinterpret_cast<uintptr_t>(addresses.syncBase));
+    else
+      values.push_back(valueOf(parameter, launch.arguments[parameter.argument]));
   int64_t ubBytes =
       std::max(entry.ubBytes, dynamicUbStart ? *dynamicUbStart + launch.dynamicUbBytes : 0);
+  if (arch == isa::Arch::dav2201)
+    ubBytes = std::min(ubBytes, ubCapacity(arch) - kMailboxOf910B);
   launcher(static_cast<uint32_t>(launch.blockCount), static_cast<uint32_t>(ubBytes), stream,
            values.data());
 }

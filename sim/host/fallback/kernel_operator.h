@@ -43,9 +43,7 @@ public:
   void SetGlobalBuffer(T *address, uint64_t = 0) { first = address; }
   T *GetPhyAddr() const { return first; }
   T GetValue(uint64_t index, TLASIM_AT) const { return loadScalar(first + index, at); }
-  void SetValue(uint64_t index, T value, TLASIM_AT) const {
-    asc_store_dev(first + index, value, at);
-  }
+  void SetValue(uint64_t index, T value, TLASIM_AT) const { storeScalar(first + index, value, at); }
   TensorIn operator[](uint64_t offset) const {
     TensorIn rest = *this;
     rest.first += offset;

@@ -18,6 +18,7 @@
 #define __cube__
 #define __vector__
 #define __mix__(cube, vector)
+#define __schedmode__(mode)
 #define __simd_callee__
 #define __simt_vf__
 #define __simt_callee__
@@ -96,6 +97,11 @@ inline int64_t issue(const Site &at, int opcode, const Operands &operands) {
   return tlasim_chip->issue(at, opcode, operands);
 }
 inline Modes &modes() { return tlasim_chip->place->modes; }
+
+inline int64_t ctrlBit(int bit) { return modes().ctrl >> bit & 1; }
+inline void setCtrlBit(int bit, bool on) {
+  modes().ctrl = (modes().ctrl & ~(1ULL << bit)) | uint64_t{on} << bit;
+}
 
 inline void require(bool holds, const Site &at, const char *otherwise) {
   if (!holds)

@@ -41,7 +41,6 @@ template <int64_t (*Read)()> struct BuiltIn {
 constexpr BuiltIn<asc_get_block_idx> block_idx;
 constexpr BuiltIn<asc_get_block_num> block_num;
 
-inline void asc_init() { modes() = {}; }
 inline int64_t asc_get_ctrl() { return modes().ctrl; }
 inline void asc_set_ctrl(uint64_t bits) { modes().ctrl = bits; }
 inline int64_t get_ctrl() { return asc_get_ctrl(); }
@@ -65,12 +64,12 @@ template <class T> T loadScalar(const T *pointer, TLASIM_AT) {
   __builtin_memcpy(&value, &bits, sizeof value);
   return value;
 }
-template <class T> void asc_store_dev(T *pointer, Same<T> value, TLASIM_AT) {
+template <class T> void storeScalar(T *pointer, Same<T> value, TLASIM_AT) {
   int memory = memoryOf(pointer);
   issue(at, op_store, {typeOf<T>, memory, tlasim_chip->addressOf(memory, pointer), bitsOf(value)});
 }
 #define TLA_LOAD(pointer) ::tlasim_host::api::loadScalar(pointer)
-#define TLA_STORE(pointer, value) ::tlasim_host::api::asc_store_dev(pointer, value)
+#define TLA_STORE(pointer, value) ::tlasim_host::api::storeScalar(pointer, value)
 
 inline int64_t prefetchRows(Pointer src, int64_t rows, int64_t bytes, int64_t stride, TLASIM_AT) {
   return issue(at, op_prefetch, {0, gm(src), rows, bytes, stride});
@@ -95,6 +94,19 @@ inline void asc_sync_vec(TLASIM_AT) { pipe_barrier(PIPE_ALL, at); }
 #define asc_sync_wait wait_flag
 #define asc_sync_pipe pipe_barrier
 
+/// Declares `name_sync`. A constructor, unlike a function, can have the site after any arguments.
+#define TLASIM_WAITING(name)                                                                       \
+  template <class... A> struct name##_sync {                                                       \
+    name##_sync(A... arguments, TLASIM_AT) {                                                       \
+      name(arguments..., at);                                                                      \
+      asc_sync(at);                                                                                \
+    }                                                                                              \
+  };                                                                                               \
+  template <class... A> name##_sync(A...)->name##_sync<A...>;
+
+#if __NPU_ARCH__ == 3510
+#define asc_store_dev storeScalar
+
 enum ascMutexExecuteMode { ASC_LOCK_BLOCK, ASC_LOCK_NON_BLOCK };
 inline void asc_lock(pipe_t pipe, int64_t id, int mode = ASC_LOCK_BLOCK, TLASIM_AT) {
   require(mode == ASC_LOCK_BLOCK, at, "the model has only locks that block");
@@ -106,21 +118,31 @@ inline void asc_unlock(pipe_t pipe, int64_t id, int mode = ASC_LOCK_BLOCK, TLASI
 }
 #define get_buf asc_lock
 #define rls_buf asc_unlock
+#endif
+
+/// On the 910B a wait for another core holds up the scalar unit, whichever pipe it names.
+constexpr pipe_t heldByCrossWait(pipe_t named) { return __NPU_ARCH__ == 2201 ? PIPE_S : named; }
 
 #define TLASIM_CROSS(reach, mode)                                                                  \
   inline void asc_sync_##reach##_arrive(pipe_t pipe, int64_t id, TLASIM_AT) {                      \
     issue(at, op_cross_set, {pipe, mode, id});                                                     \
   }                                                                                                \
   inline void asc_sync_##reach##_wait(pipe_t pipe, int64_t id, TLASIM_AT) {                        \
-    issue(at, op_cross_wait, {pipe, mode, id});                                                    \
+    issue(at, op_cross_wait, {heldByCrossWait(pipe), mode, id});                                   \
   }
 TLASIM_CROSS(inter, 0)
 TLASIM_CROSS(subblock, 1)
 TLASIM_CROSS(block, 2)
+#if __NPU_ARCH__ == 3510
 TLASIM_CROSS(intra, 4)
-#undef TLASIM_CROSS
 #define set_intra_block asc_sync_intra_arrive
 #define wait_intra_block asc_sync_intra_wait
+#else
+// The model's cores reach each other without it.
+inline void asc_set_ffts_base_addr(uint64_t) {}
+#define set_ffts_base_addr asc_set_ffts_base_addr
+#endif
+#undef TLASIM_CROSS
 
 inline void ffts_cross_core_sync(pipe_t pipe, uint64_t message, TLASIM_AT) {
   issue(at, op_cross_set, {pipe, int64_t(message >> 4 & 3), int64_t(message >> 8 & 15)});
@@ -132,3 +154,7 @@ inline void wait_flag_dev(int64_t id, TLASIM_AT) { asc_sync_block_wait(PIPE_S, i
 } // namespace tlasim_host::api
 
 using namespace tlasim_host::api;
+
+namespace __asc_aicore {
+using tlasim_host::api::asc_dcci_single;
+}

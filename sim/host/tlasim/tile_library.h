@@ -8,7 +8,9 @@
 #define __cube__
 #define __vector__
 #define __mix__(cube, vector)
+#define __schedmode__(mode)
 #define asc_sync_pipe(pipe)
+#define asc_set_ffts_base_addr(address)
 
 namespace tlasim_host {
 

@@ -27,14 +27,22 @@ struct Operands {
   int64_t values[24];
 };
 constexpr int64_t kUnsetValue = 0, kAllLanes = -1;
+constexpr int64_t kNoAddress = INT64_MIN;
+
+/// Bits of the 910B's CTRL. A kernel starts with only the first.
+constexpr int kKeepsInfBit = 48, kCountsLanesBit = 56, kWrapsIntegersBit = 59;
 
 /// What the `asc_set_*` calls of a core have set.
 struct Modes {
   uint64_t ctrl = 1ULL << 60, nzLayout = 0, prequant = 0, padValue = 0, fixpipeMatrices = 1;
   bool hasPadValue = false, addsAtomically = false;
   int64_t atomicType = 0;
-  /// The 910B's mask of lanes.
+  /// The 910B's: its mask of lanes, where a select finds its bits, the two images of its
+  /// convolution loads, and the steps between the matrices of a drain.
   uint64_t maskLow = ~0ULL, maskHigh = ~0ULL;
+  int64_t selectBits = kNoAddress;
+  uint64_t images[2] = {};
+  int64_t fixpipeSrcStep = 0, fixpipeDstStep = 0;
 };
 
 struct Extent {

@@ -31,6 +31,10 @@ std::vector<uint64_t> entryValues(const isa::Kernel &kernel, const Launch &launc
                                   const std::function<void *(size_t)> &addressOf, void *workspace) {
   std::vector<uint64_t> values;
   for (const isa::EntryParameter &parameter : isa::ascendCEntry(kernel).parameters) {
+    if (parameter.argument == isa::EntryParameter::kSyncAddress) {
+      values.push_back(0);
+      continue;
+    }
     if (parameter.isPointer()) {
       bool isWorkspace = parameter.argument == isa::EntryParameter::kWorkspace;
       values.push_back(

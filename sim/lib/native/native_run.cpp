@@ -85,7 +85,10 @@ public:
          std::unique_ptr<InstructionSource> program)
       : owner(owner), run(owner.run), core(core), program(std::move(program)),
         place{block.block, block.blockCount, block.subBlock,
-              !core.isCube() && run.placement.usesCube ? kVectorCoresPerCluster : 1} {}
+              !core.isCube() && run.placement.usesCube ? kVectorCoresPerCluster : 1} {
+    if (run.kernel.arch == isa::Arch::dav2201)
+      place.modes.ctrl = uint64_t{1} << tlasim_host::kKeepsInfBit;
+  }
 
   bool next(Operation &operation) override {
     if (owner.native.holdsPrograms) {

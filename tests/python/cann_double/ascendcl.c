@@ -31,6 +31,7 @@ typedef struct Object {
 
 static Object objects[4096], defaultStream = {kStream};
 static int count, calls, launches, initialized, finalized, deviceHolds;
+static char syncBase;
 static _Thread_local int device = -1, lastError;
 static _Thread_local const char *message;
 
@@ -185,6 +186,13 @@ int aclrtGetDeviceInfo(uint32_t number, int attribute, int64_t *value) {
   return 0;
 }
 
+int aclrtGetHardwareSyncAddr(void **address) {
+  ENTER_DEVICE();
+  REQUIRE(getenv("DOUBLE_SOC") && strncmp(getenv("DOUBLE_SOC"), "Ascend910", 9) == 0);
+  *address = &syncBase;
+  return 0;
+}
+
 int aclrtCreateStream(Object **stream) {
   ENTER_DEVICE();
   *stream = make(kStream);
@@ -227,7 +235,9 @@ int aclrtMalloc(void **address, size_t size, int policy) {
   NOTE("= bytes %zu", size);
   Object *memory = make(kMemory);
   memory->size = size;
-  *address = memory->bytes = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  *address = memory->bytes = mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  memset(memory->bytes, 0xCD, size); // ACL does not clear it
+  mprotect(memory->bytes, size, PROT_NONE);
   return 0;
 }
 
@@ -279,6 +289,12 @@ int aclrtEventElapsedTime(float *milliseconds, Object *start, Object *end) {
 
 int checkKernelPointer(const void *address) {
   REQUIRE(!address || memoryAt(address, 1));
+  return 0;
+}
+
+int checkSyncAddress(uint64_t address) {
+  REQUIRE(address == (uint64_t)&syncBase);
+  NOTE("= sync set");
   return 0;
 }
 
