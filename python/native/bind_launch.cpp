@@ -4,6 +4,7 @@
 #include "runtime/grid.h"
 #include "runtime/kept_l2.h"
 #include "runtime/report.h"
+#include "support/progress.h"
 #include "traces/finding_json.h"
 #include "traces/view.h"
 
@@ -41,7 +42,7 @@ runtime::Result launch(const isa::Kernel &kernel, const python::Arguments &argum
                        bool timingOnly, bool check, bool strict, py::handle threads,
                        const std::optional<std::filesystem::path> &captureFolder,
                        std::string_view l2, runtime::KeptL2 *kept, bool unusedSync,
-                       uint64_t jitter) {
+                       uint64_t jitter, int64_t budget, bool progress) {
   runtime::Launch launch = python::launchOf(arguments, blockCount, dynamicUbBytes);
   launch.l2 = enumNamed<traces::L2State>(l2);
   if (kept != nullptr && launch.l2 == traces::L2State::keep)
@@ -54,7 +55,11 @@ runtime::Result launch(const isa::Kernel &kernel, const python::Arguments &argum
                        .interrupted = [&] { return signals.raised(); },
                        .keepRecording = true,
                        .unusedSync = unusedSync,
-                       .jitter = jitter};
+                       .jitter = jitter,
+.budget = budget};
+  ProgressBar bar(kernel.name);
+  if (progress)
+    options.progress = [&](double share) { bar.show(share); };
   runtime::Result result;
   signals.runWithoutGil([&] {
     if (captureFolder)
@@ -182,6 +187,7 @@ void bindChip(py::module_ &module) {
 
 void bindLaunch(py::module_ &module) {
   bindChip(module);
+  module.attr("DEFAULT_BUDGET") = sim::kDefaultBudget;
   py::class_<runtime::KeptL2>(module, "KeptL2")
       .def(py::init())
       .def("forget", &runtime::KeptL2::forget, "address"_a, "size"_a);
@@ -210,7 +216,7 @@ void bindLaunch(py::module_ &module) {
   module.def("launch", launch, "kernel"_a, "arguments"_a, py::kw_only(), "block_num"_a = 1,
              "dynamic_ub_bytes"_a = 0, "chip"_a = py::none(), "timing_only"_a = false,
              "check"_a = true, "strict"_a = false, "threads"_a = 0, "capture_dir"_a = py::none(),
-             "l2"_a = "cold", "kept_l2"_a = py::none(), "unused_sync"_a = false, "jitter"_a = 0);
+             "l2"_a = "cold", "kept_l2"_a = py::none(), "unused_sync"_a = false, "jitter"_a = 0, "budget"_a = sim::kDefaultBudget, "progress"_a = false);
   module.def("format_tensor_print", formatTensorPrint, "values"_a, py::kw_only(), "shape"_a,
              "dtype"_a = "f32", "call"_a = py::none(), "block"_a = py::none(),
              "position"_a = py::none(), "subblock"_a = py::none());

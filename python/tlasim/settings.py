@@ -26,6 +26,8 @@ class Settings(NamedTuple):
     set: tuple[str, ...]
     unused_sync: bool
     jitter: int
+    budget: int
+    progress: bool
     device: str
     platform: str | None
     timeout: float
@@ -101,6 +103,16 @@ def _seed(name: str, value: object) -> int:
     return value
 
 
+def _budget(name: str, value: object) -> int:
+    if isinstance(value, float) and value.is_integer():  # such as 1e11
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, int) or not 1 <= value < 2**63:
+        raise TlaOptionError(
+            f"{name} must be a number of instructions from 1 to 2**63 - 1, not {value!r}"
+        )
+    return value
+
+
 def _l2(name: str, value: object) -> str:
     if not isinstance(value, str) or value not in _L2_STATES:
         raise TlaOptionError(f"{name} must be one of {', '.join(_L2_STATES)}, not {value!r}")
@@ -160,6 +172,8 @@ _CHECKS = {
     "set": _values,
     "unused_sync": _switch,
     "jitter": _seed,
+    "budget": _budget,
+    "progress": _switch,
     "device": _device,
     "platform": _platform,
     "timeout": _seconds,
@@ -169,10 +183,12 @@ _CHECKS = {
 def _from_environment(option: str) -> Any:
     variable = "TLASIM_" + option.upper()
     if _CHECKS[option] is _switch:
-        return environment_switch(variable, default=option == "check")
+        return environment_switch(variable, default=option in ("check", "progress"))
     text = os.environ.get(variable, "")
     if option in ("threads", "jitter"):
         return _CHECKS[option](variable, int(text) if text.isdecimal() else text or 0)
+    if option == "budget":
+        return _budget(variable, int(text) if text.isdecimal() else text or _native.DEFAULT_BUDGET)
     if option == "l2":
         return _l2(variable, text or "cold")
     if option == "device":
@@ -258,6 +274,8 @@ def options(**values: object) -> contextlib.AbstractContextManager[None]:
     - `strict`: make every finding an error.
     - `unused_sync`: with `check`, also report flags, mutexes and barriers that order nothing.
     - `jitter`: the seed of random delays before instructions; 0, the default, is none.
+    - `budget`: the most instructions that a launch may run; 8,000,000,000 by default.
+    - `progress`: show a bar on a terminal during a long launch; on by default.
     - `threads`: host threads for data work; 0, the default, is one per core.
     - `capture`: a folder that receives each launch, for `tla-sim` to replay.
     """

@@ -109,6 +109,8 @@ std::unique_ptr<Device> makeSimulator(models::Chip chip, sim::Options options) {
   if (options.threads < 0 || options.threads > kMaxThreads)
     throw InputError("threads must be from 1 to {}, or 0 for one per host core; got {}",
                      kMaxThreads, options.threads);
+  if (options.budget < 1)
+    throw InputError("the budget must be at least 1 instruction; got {}", options.budget);
   return std::make_unique<Simulator>(std::move(chip), std::move(options));
 }
 

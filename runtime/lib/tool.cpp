@@ -46,6 +46,19 @@ LaunchFlags readLaunchFlags(const po::variables_map &given) {
           repeatedFlag(given, "set"),        flag<std::string>(given, "l2")};
 }
 
+void describeSimulatorFlags(po::options_description &options) {
+  auto add = options.add_options();
+  add("threads", po::value<int>()->value_name("N"), "host threads; default: one per core");
+  add("budget", po::value<int64_t>()->value_name("N"),
+      fmt::format("the most instructions to run; default: {}", sim::kDefaultBudget).c_str());
+}
+
+sim::Options readSimulatorFlags(const po::variables_map &given) {
+  return {.check = !given.contains("no-check"),
+          .threads = flag<int>(given, "threads").value_or(0),
+          .budget = flag<int64_t>(given, "budget").value_or(sim::kDefaultBudget)};
+}
+
 bool asksForBoard(const isa::Kernel &kernel, const po::variables_map &given) {
   std::optional<std::string> name = flag<std::string>(given, "platform");
   if (!name)

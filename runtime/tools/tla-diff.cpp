@@ -6,6 +6,7 @@
 #include "runtime/times.h"
 #include "runtime/tool.h"
 #include "support/file.h"
+#include "support/progress.h"
 #include "traces/finding_json.h"
 
 #include <nlohmann/json.hpp>
@@ -130,10 +131,12 @@ private:
   }
 
   void simulate() {
-    sim::Options options{.check = !given.contains("no-check"),
-                         .threads = flag<int>(given, "threads").value_or(0)};
+    sim::Options options = runtime::readSimulatorFlags(given);
+    ProgressBar bar(kernel.name);
+    options.progress = [&](double share) { bar.show(share); };
     options.keepRecording = true;
     simulated = runtime::makeSimulator(inputs.chip, options)->run(kernel, inputs.launch);
+    bar.erase();
     for (const traces::Finding &finding : simulated.findings)
       std::cerr << traces::formatFinding(finding) << '\n';
   }
@@ -247,7 +250,7 @@ int main(int argc, char **argv) {
     runtime::describeLaunchFlags(command.options);
     add("allow-native", "build and run the C++ that the kernel carries");
     add("no-check", "look only for faults that stop the simulation");
-    add("threads", po::value<int>()->value_name("N"), "host threads; default: one per core");
+    runtime::describeSimulatorFlags(command.options);
     add("device-id", po::value<int>()->value_name("N"), "the board's number; default: 0");
     add("timeout", po::value<double>()->value_name("SECONDS"), "for the board; default: 60");
     add("runs", po::value<int>()->value_name("N"), "take the least time of N; default: 3");

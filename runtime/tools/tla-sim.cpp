@@ -3,6 +3,7 @@
 #include "runtime/native.h"
 #include "runtime/report.h"
 #include "runtime/tool.h"
+#include "support/progress.h"
 
 #include <csignal>
 #include <iostream>
@@ -46,9 +47,10 @@ ExitStatus simulate(const std::string &kernelFile, const po::variables_map &give
       fs::weakly_canonical(fs::absolute(*out)) == fs::weakly_canonical(fs::absolute(*trace)))
     throw InputError("{}: --out and --trace name the same file", *out);
   runtime::Inputs inputs = runtime::gatherInputs(kernel, kernelFile, flags);
-  sim::Options options{.timingOnly = given.contains("timing-only"),
-                       .check = !given.contains("no-check"),
-                       .threads = flag<int>(given, "threads").value_or(0)};
+  sim::Options options = runtime::readSimulatorFlags(given);
+  options.timingOnly = given.contains("timing-only");
+  ProgressBar bar(kernel.name);
+  options.progress = [&](double share) { bar.show(share); };
   options.unusedSync = given.contains("unused-sync");
   if (options.unusedSync && !options.check)
     throw InputError("--unused-sync needs the checks that --no-check turns off");
@@ -86,6 +88,7 @@ ExitStatus simulate(const std::string &kernelFile, const po::variables_map &give
       held.emplace();
     return device->run(kernel, inputs.launch);
   }();
+  bar.erase();
   if (board)
     board->close();
   if (given.contains("strict"))
@@ -133,7 +136,7 @@ int main(int argc, char **argv) {
     add("strict", "make warnings errors");
     add("unused-sync", "also report flags, mutexes and barriers that order nothing");
     add("jitter", po::value<int64_t>()->value_name("SEED"), "delay instructions at random");
-    add("threads", po::value<int>()->value_name("N"), "host threads; default: one per core");
+    runtime::describeSimulatorFlags(command.options);
     add("json", "report as JSON");
     return command.run(argc, argv, simulate);
   });

@@ -1,6 +1,6 @@
 #include "sim/grid.h"
 
-#include "chip/loop_watch.h"
+#include "budget/loop_watch.h"
 #include "chip/operation.h"
 #include "sim/fault.h"
 #include "sim/interpreter.h"
@@ -12,8 +12,7 @@ namespace tlasim::sim {
 
 namespace {
 
-/// Each poll stands for thousands of rounds of a loop.
-constexpr int kMostGridPolls = 1000;
+constexpr int64_t kGridBudget = 30'000'000;
 
 } // namespace
 
@@ -25,13 +24,10 @@ const isa::Function *programWithGrid(const isa::Kernel &kernel) {
 }
 
 std::array<int64_t, 3> gridOf(const isa::Kernel &kernel, std::span<const ArgumentValue> arguments) {
-  int polls = 0;
-  std::function<void()> poll = [&] {
-    if (++polls > kMostGridPolls)
-      throw InputError("the loop that works out the grid does not end");
-  };
+  Budget budget(kGridBudget);
+  std::function<void()> noPoll;
   DecodedFunction code(kernel, *programWithGrid(kernel));
-  LoopWatch watch(poll);
+  LoopWatch watch(budget, noPoll);
   Interpreter interpreter(code, {arguments.data()}, {}, &watch);
   try {
     const isa::Instruction *next = interpreter.next();
@@ -42,7 +38,9 @@ std::array<int64_t, 3> gridOf(const isa::Kernel &kernel, std::span<const Argumen
   } catch (const Fault &fault) {
     const isa::Location *at =
         fault.location == isa::kNoLocation ? nullptr : &kernel.locations[fault.location];
-    throw InputError("the grid cannot be worked out: {}{}", fault.what(),
+    bool isTooLong = fault.kind != traces::FindingKind::operand;
+    throw InputError("the grid cannot be worked out: {}{}",
+ isTooLong ? "its loop does not end" : fault.what(),
                      at ? fmt::format(" at {}:{}", kernel.sources[at->file].path, at->line) : "");
   }
   isa::Command command = interpreter.command();

@@ -1,6 +1,6 @@
 #include "sim/interpreter.h"
 
-#include "chip/loop_watch.h"
+#include "budget/loop_watch.h"
 #include "isa/scalar.h"
 #include "sim/fault.h"
 #include "sim/simulate.h"
@@ -15,7 +15,6 @@ using isa::Opcode;
 
 namespace {
 
-constexpr uint32_t kBackEdgesPerPoll = 4096;
 constexpr uint32_t kBackEdgesPerSample = 8;
 
 bool withinRange(int64_t index, int64_t stop, int64_t step) {
@@ -207,13 +206,15 @@ void Interpreter::closeBlock(const DecodedFunction::Step &step) {
       return;
     }
     frame[header.slots[0]] = loop.index;
+    ++loop.iteration;
+  } else if (++loop.iteration % LoopWatch::kRoundsPerLook == 0 && watch != nullptr) {
+    watch->look(*this);
   }
-  ++loop.iteration;
   position = step.partner + 1;
   if (++backEdges % kBackEdgesPerSample != 0)
     return;
   sampledLoop = step.partner;
-  if (backEdges % kBackEdgesPerPoll == 0 && watch != nullptr)
+  if (backEdges % LoopWatch::kBackEdgesPerCheck == 0 && watch != nullptr)
     watch->check(*this);
 }
 

@@ -78,5 +78,5 @@ def test_an_unrolled_while_warns_from_64_rounds(recwarn):
 
 @pytest.mark.filterwarnings("ignore::tlasim.errors.DSLOptimizationWarning")
 def test_an_unrolled_while_without_end_is_refused():
-    with pytest.raises(tla.TlaCoreAPIError, match="its condition still holds"):
+    with pytest.raises(tla.TlaCoreAPIError, match="has not ended"):
         outputs(unrolled, 1, -1)

@@ -224,7 +224,7 @@ BUSY = ".kernel busy\n.function main kind=vector\n  {}\n  pipe_barrier V\n  end\
 
 
 def test_a_trace_that_cannot_be_finished_leaves_no_file():
-    build(BUSY.format("loop"))
+    build(BUSY.format("for r0, 0, 1000000000, 1"))
     limit = 100_000
     done = run_tool(
         *("tla-sim", "kernel.bin", "--trace", "trace.h5"),

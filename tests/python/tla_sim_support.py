@@ -33,10 +33,14 @@ SHIFT = r"""
   store i32, gm, r2, r5
 """
 
+# A random walk, of which nothing can tell whether it will end.
 ENDLESS = """
 .kernel endless
 .function main kind=vector
   loop
+    mul r0, i64, r0, 5
+    add r0, i64, r0, 1
+    while r0
   end
 """
 

@@ -277,6 +277,8 @@ def launch(
     kept_l2: KeptL2 | None = None,
     unused_sync: bool = False,
     jitter: int = 0,
+    budget: int = ...,
+    progress: bool = False,
 ) -> Result:
     """Runs the kernel without the GIL; Ctrl-C raises KeyboardInterrupt. It prints nothing.
 
@@ -285,6 +287,7 @@ def launch(
     and trace.h5 beside them as it runs.
     """
 
+DEFAULT_BUDGET: int
 DEFAULT_TIMEOUT: float
 # By name: the architecture, and whether it is a board.
 PLATFORMS: dict[str, tuple[str, bool]]

@@ -253,6 +253,8 @@ class CompiledKernel:
             kept_l2=kept_l2.current(),
             unused_sync=options.unused_sync,
             jitter=options.jitter,
+            budget=options.budget,
+            progress=options.progress and sys.stderr is sys.__stderr__,
         )
         timeline.record(self.entrypoint, blocks, options.l2, run)
         return run

@@ -16,9 +16,9 @@ from ..errors import (
     entry_point,
 )
 from ..language.later import refuse_later
-from ..settings import targeting
-from ..staging import source
-from ..staging.diagnostics import explain, located
+from ..settings import option, targeting
+from ..staging import endless, source
+from ..staging.diagnostics import explain, explain_spinning, located
 from ..staging.function import StagedFunction
 from ..staging.trace import Generation, Trace, active_trace, not_in_2_1, refuse
 from .arguments import Arguments
@@ -64,11 +64,14 @@ class TlaJitFunction:
         builder = compiler.Builder(self._name, self._auto_sync, self._place)
         trace = Trace(builder, self._generation, sys._getframe())
         trace.files.add(self._place[0][0])
+        seconds = endless.seconds_allowed(option("budget"))
         try:
-            with trace.activated():
+            with trace.activated(), endless.watched(trace, seconds):
                 call = arguments.declare(builder)
                 if self._staged.twin()(*call.args, **call.kwargs) is not None:
                     refuse("a kernel returns nothing; it writes its results into tensors")
+        except endless.Spinning as error:
+            raise TlaCoreAPIError(explain_spinning(error, seconds)) from None
         except Warning:
             raise
         except Exception as error:

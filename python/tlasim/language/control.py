@@ -17,9 +17,9 @@ from .scalars import Bool, Int32, Int64, Integer, Numeric, UInt32, UInt64
 
 if TYPE_CHECKING:
     from .._native.compiler import Operand
+    from ..staging.endless import UnrolledLoop
 
 _LONG_UNROLL = 64
-_ENDLESS_UNROLL = 100_000
 _INDICES = builtins.range(-(1 << 31), 1 << 31)
 
 
@@ -188,20 +188,19 @@ def range_constexpr(start: int, end: int | None = None, step: int | None = None)
     if bounds[2] == 0:
         refuse(f"{call}: `step` cannot be zero")
     rounds = builtins.range(*bounds)
-    if len(rounds) >= _LONG_UNROLL:
-        message = f"{call} unrolls {len(rounds)} iterations; tla.range would keep the kernel small"
+    if rounds[_LONG_UNROLL - 1 :]:
+        count = rounds.index(rounds[-1]) + 1  # len() ends at 2**63
+        message = f"{call} unrolls {count} iterations; tla.range would keep the kernel small"
         warn_at_user(message, DSLOptimizationWarning)
     return rounds
 
 
-def count_unrolled_round(rounds: Iterator[int]) -> None:
+def count_unrolled_round(loop: UnrolledLoop) -> None:
     """Sees each round of a `while const_expr(...)`, whose length is not known beforehand."""
-    done = next(rounds)
-    if done == _LONG_UNROLL:
+    loop.begin_round()
+    if (done := loop.rounds) == _LONG_UNROLL:
         message = f"this `while` unrolls {done} iterations or more; tla.range would keep it small"
         warn_at_user(message, DSLOptimizationWarning)
-    if done == _ENDLESS_UNROLL:
-        refuse(f"this `while` has unrolled {done} iterations, and its condition still holds")
 
 
 def const_expr(value: object) -> bool:

@@ -49,6 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--unused-sync", action="store_true", help="report flags and barriers that order nothing")
     add("--jitter", metavar="SEED", type=_positive, help="delay instructions at random")
     add("--threads", metavar="N", type=_positive, help="host threads that compute values")
+    add("--budget", metavar="N", type=_positive, help="the most instructions that a launch may run")
     add("--version", action="store_true", help="show the version")
     add("-m", dest="is_module", action="store_true", help="run a module, as python -m does")
     add("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
@@ -136,6 +137,8 @@ def _environment(given: argparse.Namespace) -> dict[str, str]:
         environment["TLASIM_UNUSED_SYNC"] = "1"
     if given.jitter:
         environment["TLASIM_JITTER"] = str(given.jitter)
+    if given.budget:
+        environment["TLASIM_BUDGET"] = str(given.budget)
     if given.threads:
         environment["TLASIM_THREADS"] = str(given.threads)
     _choose_device(given, environment)

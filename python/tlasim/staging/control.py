@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import builtins
 import functools
-import itertools
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NoReturn
@@ -17,6 +16,7 @@ from ..language.handle import Handle, Unbound, wrap
 from ..language.scalars import Numeric
 from ..language.tensor import Tensor
 from .carried import Merger, holds_python_number
+from .endless import UnrolledLoop, unrolled
 from .logic import condition_of
 from .trace import Generation, active_trace, current_trace, not_in_2_1, refuse
 
@@ -213,7 +213,7 @@ def begin_if(test: object, names: Names, top_level: Names) -> _PythonIf | _Branc
 def begin_for(items: Any, indices: Names, names: Names, top_level: Names) -> _PythonLoop | _ForLoop:
     """Begins a `for`, which unrolls unless it runs over a `tla.range`."""
     if not isinstance(items, language.Range):
-        return _PythonLoop(items)
+        return _PythonLoop(unrolled(items))
     caller = sys._getframe(1)
     loop = _ForLoop(names, caller.f_locals, caller.f_lineno)
     loop._warn_of_promotion(top_level)
@@ -222,7 +222,7 @@ def begin_for(items: Any, indices: Names, names: Names, top_level: Names) -> _Py
 
 def begin_unrolled_while() -> Callable[[], None]:
     """Gives what each round of a `while const_expr(...)` calls."""
-    return functools.partial(language.count_unrolled_round, itertools.count(1))
+    return functools.partial(language.count_unrolled_round, UnrolledLoop("while"))
 
 
 def _unrolled_if_known(*bounds: Any) -> Any:

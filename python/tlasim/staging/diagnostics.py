@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from .._native import InputError, compiler
 from ..errors import TlaError
+from .source import from_likeliest_loop
 from .trace import is_users
 
 if TYPE_CHECKING:
@@ -54,6 +55,15 @@ def _python_message(error: Exception) -> str:
     if call and call[1] in tla.__all__:
         return f"tla.{call[1]}: {str(error)[len(call[1]) + 3 :]}"
     return f"{type(error).__name__}: {error}"
+
+
+def explain_spinning(error: BaseException, seconds: float) -> str:
+    """The whole text for Python code that the watchdog of staging stopped."""
+    return located(
+        f"this Python code has run for {seconds:.3g} s while compiling, without adding to the "
+        "kernel, and has not ended; tlasim.options(budget=N) allows it N nanoseconds",
+        from_likeliest_loop(_user_frames(error.__traceback__)),
+    )
 
 
 def explain(error: Exception, fallback: Sequence[Frame] = ()) -> str:

@@ -44,6 +44,7 @@ class _FileIndex:
     def __init__(self, text: str) -> None:
         self.functions: dict[tuple[str, int], tuple[int, int]] = {}
         self.targets: dict[int, list[ast.expr]] = {}
+        self.loops: list[ast.For | ast.While] = []
         try:
             body = ast.parse(text).body
         except (SyntaxError, ValueError):
@@ -52,6 +53,8 @@ class _FileIndex:
             if isinstance(node, ast.FunctionDef):
                 first = min([node.lineno, *(d.lineno for d in node.decorator_list)])
                 self.functions[node.name, first] = (node.lineno, node.end_lineno or node.lineno)
+            elif isinstance(node, ast.For | ast.While):
+                self.loops.append(node)
             elif isinstance(node, ast.Assign | ast.AnnAssign):
                 target = node.targets[0] if isinstance(node, ast.Assign) else node.target
                 for line in range(node.lineno, (node.end_lineno or node.lineno) + 1):
@@ -71,6 +74,16 @@ def parse_function(code: CodeType, lines: list[str]) -> ast.FunctionDef | None:
     head = "\n" * (first - 2) + "if 1:\n" if text[0] in " \t" else "\n" * (first - 1)
     tree = ast.parse(head + text, code.co_filename)
     return next(node for node in _statements(tree.body) if isinstance(node, ast.FunctionDef))
+
+
+def from_likeliest_loop(frames: list[Frame]) -> list[Frame]:
+    """The calls from the innermost `while` around them on, or else from the innermost `for`."""
+    for kind in (ast.While, ast.For):
+        for depth, (file, line, function) in enumerate(frames):
+            for loop in reversed(_index(text_of_file(file)).loops):
+                if isinstance(loop, kind) and loop.lineno <= line <= (loop.end_lineno or 0):
+                    return [(file, loop.lineno, function), *frames[depth + 1 :]]
+    return frames
 
 
 def assigned_names(frames: Iterable[Frame]) -> list[str]:

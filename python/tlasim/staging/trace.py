@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 # The one parameter of the lambdas that the rewrite makes, which are no calls of the user's.
 LAZY_MARKER = "_tla_lazy"
 
+MAX_OPERATIONS = 250_000
+
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _HIDDEN_FILES = (_PACKAGE, contextlib.__file__, "<frozen ")
 _COMPREHENSIONS = frozenset({"<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>"})
@@ -62,6 +64,8 @@ class Trace:
         # The hand-written functions that it calls, by symbol.
         self.natives: dict[str, object] = {}
         self.allocation_names: set[str] = set()
+        # How often the builder was asked for, which is about once for each operation.
+        self.operations = 0
         # How many run-time branches and loops are open.
         self.control_depth = 0
         self.region_depth = 0
@@ -89,6 +93,9 @@ class Trace:
 
     def here(self) -> compiler.Builder:
         """The builder, set to the user's current line."""
+        self.operations += 1
+        if self.operations > MAX_OPERATIONS:
+            refuse(f"the kernel has more than {MAX_OPERATIONS} operations, which is the limit")
         frames = self.user_frames()
         if frames and frames != self._frames:
             self._frames = frames

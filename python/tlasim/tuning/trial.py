@@ -60,7 +60,8 @@ class Job:
     def run(self, configuration: Configuration) -> Outcome:
         """Whatever the user's functions raise is the configuration's failure."""
         try:
-            with settings.restored(self.options):
+            # The search shows its own progress.
+            with settings.restored(self.options._replace(progress=False)):
                 return self._judge(self._launch(configuration), configuration)
         except Exception as error:
             return _failure(error)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/inputs.h"
+#include "sim/simulate.h"
 #include "support/command.h"
 
 #include <filesystem>
@@ -21,6 +22,11 @@ inline std::vector<std::string> repeatedFlag(const boost::program_options::varia
 /// --case, --arg, --block-num, --chip, --set, --l2 and --platform.
 void describeLaunchFlags(boost::program_options::options_description &options);
 LaunchFlags readLaunchFlags(const boost::program_options::variables_map &given);
+
+/// --threads and --budget.
+void describeSimulatorFlags(boost::program_options::options_description &options);
+/// Those, and --no-check.
+sim::Options readSimulatorFlags(const boost::program_options::variables_map &given);
 
 /// Whether --platform names a board. Throws InputError if the kernel is for another platform.
 bool asksForBoard(const isa::Kernel &kernel, const boost::program_options::variables_map &given);

@@ -24,6 +24,7 @@ constexpr size_t kTensorMarginBytes = size_t{1} << 26;
 /// Fills the margins' share of a tensor's pages, so that a store there shows.
 constexpr std::byte kUntouchedByte{0xA5};
 constexpr size_t kWorkspaceAlignment = 64;
+constexpr int kNoThreadStatus = 125;
 
 /// The bytes of tensors that overlap, in memory that the child shares, between margins.
 class SharedCopy {
@@ -98,26 +99,41 @@ struct CoreEntry {
     std::vector<std::jthread> threads;
     blockState.clear();
     threads.reserve(cores.size());
-    for (const CoreEntry &core : cores)
-      threads.emplace_back([&] {
-        core.enterCore({block, blockCount, core.subBlock, core.subBlockCount}, sharedStateOfBlock);
-        core.enter(values.data());
-      });
+    try {
+      for (const CoreEntry &core : cores)
+        threads.emplace_back([&] {
+          core.enterCore({block, blockCount, core.subBlock, core.subBlockCount}, sharedStateOfBlock);
+          core.enter(values.data());
+        });
+    } catch (const std::exception &) {
+      _exit(kNoThreadStatus);
+    }
   }
   std::fflush(stdout);
   _exit(0);
 }
 
-/// Its wait status.
-int awaitChild(pid_t child, const std::function<bool()> &interrupted) {
+/// The library's plain loops stand for whole tiles, so they get far longer than other C++.
+double secondsAllowed(int64_t budget) {
+  constexpr double kSecondsPerInstruction = 25e-9;
+  return std::max(static_cast<double>(budget) * kSecondsPerInstruction, 1.0);
+}
+
+/// Its wait status, or nothing if it took too long.
+std::optional<int> awaitChild(pid_t child, const sim::Options &options) {
   int status = 0;
+  auto start = std::chrono::steady_clock::now();
+  std::chrono::duration<double> allowed(secondsAllowed(options.budget));
   while (waitpid(child, &status, WNOHANG) == 0) {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
-    if (interrupted && interrupted()) {
-      kill(child, SIGKILL);
-      waitpid(child, &status, 0);
+    bool isInterrupted = options.interrupted && options.interrupted();
+    if (!isInterrupted && std::chrono::steady_clock::now() - start < allowed)
+      continue;
+    kill(child, SIGKILL);
+    waitpid(child, &status, 0);
+    if (isInterrupted)
       throw sim::Interrupted();
-    }
+    return std::nullopt;
   }
   return status;
 }
@@ -166,7 +182,15 @@ std::vector<traces::Finding> runOnTileLibrary(const sim::NativeKernel &native,
   if (child == 0)
     runBlocks(cores, launch.blockCount, values);
   using enum traces::FindingKind;
-  if (int status = awaitChild(child, options.interrupted); status != 0) {
+  std::optional<int> ending = awaitChild(child, options);
+  if (!ending)
+    return {findingAtSource(kernel, budget,
+                            fmt::format("the kernel has not ended after {:.3g} s in the PTO "
+                                        "library's CPU mode; a larger budget allows more",
+                                        secondsAllowed(options.budget)))};
+  if (WIFEXITED(*ending) && WEXITSTATUS(*ending) == kNoThreadStatus)
+    throw InputError("cannot start the threads of the PTO library's CPU mode");
+  if (int status = *ending; status != 0) {
     int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     return {findingAtSource(kernel, signal == SIGSEGV ? out_of_bounds : operand,
                             fmt::format("the kernel stopped in the PTO library's CPU mode: {}",

@@ -39,13 +39,14 @@ Chip::Chip(const sc_core::sc_module_name &name, Session &session, Run &run)
   for (const std::vector<CoreId> &ids : used)
     clusters.push_back(
         std::make_unique<Cluster>(("cluster" + std::to_string(clusters.size())).c_str(), ids, run,
-                                  SharedParts{session, globalMemory, crossFlags}));
+                                  SharedParts{session, globalMemory, crossFlags, usedCores}));
 
   for (int number = 0; number < run.placement.seats; ++number) {
     Seat &seat = seats[number];
     seat.block = number;
     for (CoreId id : run.placement.coresOf(number)) {
       Core *core = seat.cores.emplace_back(clusters[id.cluster]->cores[id.slot].get());
+      usedCores.push_back(core);
       core->onBlockEnd = [this, &seat](Cycle time) { endBlock(seat, time); };
     }
   }
@@ -89,11 +90,12 @@ void Chip::endBlock(Seat &seat, Cycle time) {
   }
 }
 
-std::vector<const Core *> Chip::cores() const {
-  std::vector<const Core *> all;
+double Chip::progress() const {
+  auto blocks = static_cast<double>(finishedBlocks);
   for (const Seat &seat : seats)
-    all.insert(all.end(), seat.cores.begin(), seat.cores.end());
-  return all;
+    for (const Core *core : seat.cores)
+      blocks += seat.busyCores > 0 ? core->scalar.progress() / std::ssize(seat.cores) : 0;
+  return blocks / run.launch.blockCount;
 }
 
 Cycle Chip::lastCycle() const {

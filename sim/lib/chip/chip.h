@@ -19,8 +19,10 @@ public:
   Chip(const sc_core::sc_module_name &name, Session &session, Run &run);
 
   /// Those that the launch uses, in order.
-  std::vector<const Core *> cores() const;
+  const std::vector<const Core *> &cores() const { return usedCores; }
   bool hasFinished() const { return finishedBlocks == run.launch.blockCount; }
+  /// The share of the launch that seems to be done.
+  double progress() const;
   /// When the last instruction that has started ends.
   Cycle lastCycle() const;
   const L2Cache &l2() const { return globalMemory.cache(); }
@@ -42,6 +44,7 @@ private:
   CrossFlags crossFlags;
   std::vector<std::unique_ptr<Cluster>> clusters;
   std::vector<Seat> seats;
+  std::vector<const Core *> usedCores;
   double coldStartNs;
   int64_t finishedBlocks = 0;
 };

@@ -4,6 +4,8 @@
 #include "chip/address_fault.h"
 #include "native/native_run.h"
 
+#include <fmt/core.h>
+
 namespace tlasim::sim {
 
 Core::Core(const sc_core::sc_module_name &name, CoreId id, Run &run, SharedParts shared)
@@ -25,19 +27,24 @@ void Core::startBlock(int64_t number, Cycle time) {
     run.data.submit(id, {.standIn = Task::StandIn::BlockStart}, {});
   }
   std::unique_ptr<InstructionSource> source =
-      std::make_unique<InterpretedSource>(run.programOf(id).code, block, run.poll);
+      std::make_unique<InterpretedSource>(run.programOf(id).code, block, run.budget, run.poll);
   if (run.native)
     source = run.native->sourceFor(id, block, std::move(source));
   scalar.start(std::move(source), time);
 }
 
-PrintRecord &Core::newPrintRecord() {
+PrintRecord &Core::newPrintRecord(int64_t values) {
+  run.printedValues += values;
+  if (run.result.prints.size() == kMaxPrints || run.printedValues > kMaxPrintedValues)
+    throw Fault(traces::FindingKind::operand,
+                fmt::format("a launch may print {} times, and {} values in all", kMaxPrints,
+                            kMaxPrintedValues));
   return run.result.prints.emplace_back(
       PrintRecord{id.kind(), id.number(), block.block, static_cast<int>(block.subBlock)});
 }
 
 void Core::printText(int64_t text, std::span<const int64_t> values) {
-  PrintRecord &record = newPrintRecord();
+  PrintRecord &record = newPrintRecord(std::ssize(values));
   record.format = run.kernel.texts[text];
   record.values.assign(values.begin(), values.end());
 }
@@ -55,6 +62,9 @@ void Core::report(const Fault &fault, isa::LocationId location, const Occasion &
     finding->endByte = address->endByte;
   } else if (fault.kind == traces::FindingKind::misaligned) {
     finding->fix = "round the tile's offset and the pitch of its rows up to that multiple";
+  } else if (fault.kind == traces::FindingKind::endless ||
+             fault.kind == traces::FindingKind::budget) {
+    finding->fix = fixForLoop(fault.kind);
   }
   finding->locations.push_back(run.findings.locate(line, "", occasion));
   if (occasion.pipe == isa::Pipe::V && line != location)

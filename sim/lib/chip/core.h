@@ -15,6 +15,8 @@ struct SharedParts {
   Session &session;
   GlobalMemory &globalMemory;
   CrossFlags &crossFlags;
+  /// All that the launch uses.
+  const std::vector<const Core *> &cores;
 };
 
 /// A cube core or a vector core; they differ only in their pipes.
@@ -24,7 +26,8 @@ public:
 
   void startBlock(int64_t number, Cycle time);
 
-  PrintRecord &newPrintRecord();
+  /// Throws Fault if the launch has printed too much.
+  PrintRecord &newPrintRecord(int64_t values);
   void printText(int64_t text, std::span<const int64_t> values);
   /// Makes a finding at the fault's own location, or else at `location`.
   void report(const Fault &fault, isa::LocationId location, const Occasion &occasion) const;

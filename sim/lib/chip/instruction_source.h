@@ -1,6 +1,6 @@
 #pragma once
 
-#include "chip/loop_watch.h"
+#include "budget/loop_watch.h"
 #include "chip/operation.h"
 
 namespace tlasim::sim {
@@ -21,17 +21,19 @@ public:
   virtual ScalarMarks *marks() { return nullptr; }
   /// As Interpreter::takeBusyLoop.
   virtual std::optional<isa::LocationId> takeBusyLoop() { return std::nullopt; }
+  virtual Wait wait() const = 0;
 };
 
 /// A program of a kernel.bin.
 class InterpretedSource final : public InstructionSource {
 public:
   InterpretedSource(const DecodedFunction &program, const ExecutionContext &context,
-                    const std::function<void()> &poll)
-      : watch(poll), interpreter(program, context, {}, &watch) {}
+                    Budget &budget, const std::function<void()> &poll)
+      : watch(budget, poll), interpreter(program, context, {}, &watch) {}
 
   bool next(Operation &operation) override {
     const isa::Instruction *instruction = interpreter.next();
+    watch.charge(interpreter, instruction != nullptr ? instruction->location : isa::kNoLocation);
     if (instruction == nullptr)
       return false;
     operation.command = interpreter.command();
@@ -47,6 +49,7 @@ public:
   std::span<const Interpreter::ActiveLoop> loops() const override { return interpreter.loops(); }
   ScalarMarks *marks() override { return &interpreter.marks; }
   std::optional<isa::LocationId> takeBusyLoop() override { return interpreter.takeBusyLoop(); }
+  Wait wait() const override { return watch.wait(interpreter); }
 
 private:
   LoopWatch watch;

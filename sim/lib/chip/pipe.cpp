@@ -183,6 +183,7 @@ Cycle Pipe::callFunction(const Operation &operation) {
     call = runNow(operation);
   else
     run.data.submit(core.id, Task::of(operation, call->cycles, call), call->footprint);
+  run.budget.spend(call->executed);
   for (const InnerRace &race : call->races)
     reportInnerRace(race, operation, run.kernel, run.findings);
   if (call->missedBarrier)

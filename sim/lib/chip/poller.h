@@ -13,7 +13,7 @@ public:
 
   /// For the thread that called simulate. Throws Interrupted.
   void operator()() {
-    if (!interrupted)
+    if (!interrupted && !showProgress)
       return;
     timespec time{};
     clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
@@ -21,11 +21,15 @@ public:
     if (milliseconds < due)
       return;
     due = milliseconds + kPeriodMs;
-    if (interrupted())
+    if (showProgress)
+      showProgress();
+    if (interrupted && interrupted())
       throw Interrupted();
   }
 
   static constexpr int64_t kPeriodMs = 10;
+  /// If set, it is called as often.
+  std::function<void()> showProgress;
 
 private:
   const std::function<bool()> &interrupted;

@@ -37,7 +37,7 @@ Run::Run(const isa::Kernel &given, const models::Chip &chip, const Launch &launc
       memories(kernel, chip, launch, placement.clusters, values == Values::OnCopies, poller),
       vectorUnit(
           kernel, chip, [this](const Access &access) { addresses.checkBounds(access); }, poll,
-          options.check ? &allocationEnds : nullptr),
+          options.check ? &allocationEnds : nullptr, &budget),
       data(memories, placement.clusters, options.threads, values != Values::None, poller),
       hasInventedData(std::ranges::any_of(launch.arguments, &ArgumentValue::invented)) {
   for (FunctionKind kind : {FunctionKind::cube, FunctionKind::vector})

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "budget/budget.h"
 #include "check/finding_log.h"
 #include "chip/address_check.h"
 #include "chip/cross_wiring.h"
@@ -57,6 +58,8 @@ struct Run {
   const Launch &launch;
   const Options &options;
   const std::function<void()> poll;
+  Budget budget{options.budget};
+  int64_t printedValues = 0;
   FindingLog findings{kernel};
   const Placement placement;
   const CrossWiring crossWiring{

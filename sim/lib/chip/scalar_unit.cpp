@@ -1,5 +1,6 @@
 #include "chip/scalar_unit.h"
 
+#include "budget/foresight.h"
 #include "chip/core.h"
 #include "isa/scalar.h"
 
@@ -12,6 +13,8 @@ namespace tlasim::sim {
 using isa::Opcode;
 
 namespace {
+
+constexpr int64_t kDispatchesPerWaitCheck = 1024;
 
 int64_t readElement(const std::byte *first, isa::DType type, int64_t index) {
   int64_t bit = index * isa::bitsOf(type);
@@ -29,6 +32,13 @@ Occasion occasionOf(const Core &core, isa::Pipe pipe, int64_t sequence,
   }
   occasion.sequence = static_cast<uint32_t>(sequence);
   return occasion;
+}
+
+bool hasWorkedSince(const Core &core, Cycle time) {
+  return std::ranges::any_of(core.pipes, [&](const std::unique_ptr<Pipe> &pipe) {
+    return pipe &&
+           (pipe->finishedAt() >= time || (pipe->front() != nullptr && pipe->readyAt() >= time));
+  });
 }
 
 } // namespace
@@ -80,6 +90,8 @@ void ScalarUnit::fetch() {
   if (hasLostItsWay)
     throw Halt();
   try {
+    if ((dispatched + 1) % kDispatchesPerWaitCheck == 0) [[unlikely]]
+      checkWait();
     // A block ends once all its pipes have finished.
     sourceEnded = !source->next(next);
     if (sourceEnded)
@@ -102,6 +114,44 @@ void ScalarUnit::fetch() {
   int64_t before = std::exchange(executed, source->executed() + (sourceEnded ? 1 : 0));
   cyclesOfNext = (executed - before) * core.run.chip.scalar.instructionCycles;
   hasNext = true;
+}
+
+std::optional<int64_t> ScalarUnit::roundsInVain() const {
+  int64_t rounds = source ? source->wait().rounds : 0;
+  return rounds > 0 ? std::optional(rounds - roundsExcused) : std::nullopt;
+}
+
+void ScalarUnit::checkWait() {
+  Cycle since = std::exchange(waitCheckedAt, core.shared.session.now());
+  Wait wait = source->wait();
+  roundsExcused = std::min(roundsExcused, wait.rounds);
+  if (wait.rounds == 0)
+    return;
+  int64_t patience = core.run.budget.patience();
+  bool isHopeless = wait.rounds - roundsExcused >= patience;
+  for (const Core *other : core.shared.cores) {
+    if (!hasWorkedSince(*other, since))
+      continue;
+    std::optional<int64_t> rounds = other->scalar.roundsInVain();
+    if (!rounds)
+      roundsExcused = wait.rounds;
+    isHopeless = isHopeless && rounds.value_or(0) >= patience;
+  }
+  if (isHopeless)
+    throw core.run.budget.waitedInVain(wait, "no core is doing anything but wait");
+}
+
+double ScalarUnit::progress() const {
+  if (!source || sourceEnded)
+    return sourceEnded ? 1 : 0;
+  double done = 0, share = 1;
+  for (const Interpreter::ActiveLoop &loop : source->loops()) {
+    if (loop.step == 0) // a `loop` has no count
+      break;
+    share /= loop.iteration + tripCount(loop.index, loop.stop, loop.step);
+    done += share * loop.iteration;
+  }
+  return done;
 }
 
 Cycle ScalarUnit::access(const Operation &operation, Footprint &footprint) {
@@ -158,7 +208,7 @@ bool ScalarUnit::hitsCache(isa::Address address) {
 
 void ScalarUnit::printTensor(const isa::Command &command, const Footprint &footprint) {
   auto print = command.as<isa::op::PrintTensor>();
-  PrintRecord &record = core.newPrintRecord();
+  PrintRecord &record = core.newPrintRecord(print.count);
   record.shape = {print.rows};
   if (print.rank > 1)
     record.shape.push_back(print.columns);

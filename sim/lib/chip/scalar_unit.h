@@ -19,6 +19,9 @@ public:
     return stalledOn != nullptr ? stalledOn->front() : nullptr;
   }
 
+  /// The share of its block that it seems to have done, going by the loops that it is in.
+  double progress() const;
+
   /// Does a load, store or print, and returns the cycles that it takes. Throws Fault.
   Cycle access(const Operation &operation, Footprint &footprint);
   /// Gives the result of the instruction that holds it.
@@ -27,6 +30,10 @@ public:
 private:
   void dispatchUntilStalled();
   void fetch();
+  /// Throws Fault once every core that still runs has been waiting for long.
+  void checkWait();
+  /// For a core that waits, the rounds since one that does not wait last did anything.
+  std::optional<int64_t> roundsInVain() const;
   Cycle load(const Operation &operation, const Box &box);
   void printTensor(const isa::Command &command, const Footprint &footprint);
   bool hitsCache(isa::Address address);
@@ -40,6 +47,8 @@ private:
   const Pipe *stalledOn = nullptr;
   double clock = 0;
   int64_t executed = 0, dispatched = 0;
+  Cycle waitCheckedAt = 0;
+  int64_t roundsExcused = 0;
   /// The line that each place of the data cache holds. Only timing depends on it.
   std::vector<int64_t> cachedLines;
 };

@@ -65,6 +65,20 @@ private:
   std::fenv_t saved{};
 };
 
+/// While it lives, polls tell the caller how far the chip has come.
+class ProgressReport {
+public:
+  ProgressReport(Poller &poller, const Chip &chip, const Options &options) : poller(poller) {
+    if (options.progress)
+      poller.showProgress = [&] { options.progress(chip.progress()); };
+  }
+  ProgressReport(const ProgressReport &) = delete;
+  ~ProgressReport() { poller.showProgress = nullptr; }
+
+private:
+  Poller &poller;
+};
+
 void checkFits(const isa::Kernel &kernel, const models::Chip &chip, const Launch &launch) {
   bool hasSimt =
       std::ranges::count(kernel.functions, isa::FunctionKind::simt, &isa::Function::kind);
@@ -105,6 +119,7 @@ bool runChip(Run &run, Poller &poller, Checker *checker, Recorder *recorder) {
     run.observers.push_back(recorder);
   Session session(poller);
   Chip chip("chip", session, run);
+  ProgressReport report(poller, chip, run.options);
   Result &result = run.result;
   try {
     session.run();
@@ -161,6 +176,7 @@ std::shared_ptr<const Recording> keep(const Run &run, const Options &options, Ta
   auto kept = std::make_shared<Recording>(
       Recording{run.chip, run.launch, options, {}, std::move(tape), run.result.findings});
   kept->options.interrupted = {};
+  kept->options.progress = {};
   kept->options.timingOnly = true;
   kept->l2Contents.assign(run.launch.l2Contents.begin(), run.launch.l2Contents.end());
   kept->launch.l2Contents = kept->l2Contents;

@@ -37,7 +37,8 @@ Bridge::Bridge(Run &run, NativeKernel &native)
                return std::ranges::any_of(libraries,
                                           [&](const auto &one) { return one && one->holds(at); });
              },
-             [this](uintptr_t address, uintptr_t at) { return windows.admit(address, at); }}),
+             [this](uintptr_t address, uintptr_t at) { return windows.admit(address, at); },
+[this](uintptr_t at) { chargeTick(at); }}),
       windows(native.kernel, run.launch, run.memories.of({}), run.chip.capacity(Memory::ub)) {
   for (size_t i = 0; i < libraries.size(); ++i)
     if (!native.libraries[i].empty())
@@ -89,6 +90,20 @@ Fault Bridge::explain(const Crash &crash) {
                       address.offset(), nameOf(*memory));
   }
   return {FindingKind::out_of_bounds, message, location};
+}
+
+// Apart from the launch's budget, which a replay must find as it was. A nanosecond counts as an
+// instruction, but ticks are samples, so it takes many to be sure.
+void Bridge::chargeTick(uintptr_t instruction) {
+  constexpr int64_t kSecond = 1'000'000'000;
+  int64_t allowed = std::max(run.options.budget, kSecond);
+  ownNanoseconds += FiberScope::kTickNanoseconds;
+  if (ownNanoseconds > allowed)
+    throw Fault(FindingKind::budget,
+                fmt::format("the kernel's C++ has run for {:.3g} s, all that a budget of {} "
+                            "instructions allows, and has not ended",
+                            static_cast<double>(allowed) / kSecond, run.options.budget),
+                locationOfCode(instruction));
 }
 
 void Bridge::checkRawStore(const Windows::Change &change) {

@@ -70,6 +70,7 @@ private:
   bool isForOtherCore(isa::Opcode opcode) const;
   void check(const isa::Command &command);
   Fault explain(const Crash &crash);
+  void chargeTick(uintptr_t instruction);
 
   /// Before the members that need the process to themselves.
   FiberScope scope;
@@ -80,6 +81,7 @@ public:
 
 private:
   Listener *listener = nullptr;
+  int64_t ownNanoseconds = 0;
   isa::LocationId latest = isa::kNoLocation;
   std::map<std::tuple<const char *, const char *, int>, isa::LocationId> locations;
   /// The kind of function, the opcode and the fixed operands of instructions that proved valid.

@@ -14,7 +14,6 @@ namespace {
 /// Ignored by default, so a late one does no harm.
 constexpr int kTickSignal = SIGURG;
 constexpr std::array kCaughtSignals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, kTickSignal};
-constexpr long kTickNanoseconds = 50'000'000;
 /// Wider than any likely frame, which could otherwise step over it.
 constexpr size_t kStackGuardBytes = size_t{1} << 20;
 constexpr size_t kSignalStackBytes = size_t{128} << 10;
@@ -109,12 +108,14 @@ void Fiber::enter() {
 
 void Fiber::resume() {
   do {
-    if (std::exchange(preempted, false))
+    if (uintptr_t instruction = std::exchange(preemptedAt, 0); instruction != 0) {
       activeScope->hooks.poll();
+      activeScope->hooks.onTick(instruction);
+    }
     runningFiber = this;
     swapcontext(&outside, &inside);
     runningFiber = nullptr;
-  } while (preempted);
+  } while (preemptedAt != 0);
   if (failure)
     std::rethrow_exception(std::exchange(failure, nullptr));
   if (crash.signal != 0)
@@ -135,7 +136,7 @@ void Fiber::onSignal(int signal, siginfo_t *info, void *context) {
   uintptr_t instruction = instructionOf(context);
   if (signal == kTickSignal) {
     if (fiber != nullptr && activeScope->hooks.isKernelCode(instruction)) {
-      fiber->preempted = true;
+      fiber->preemptedAt = instruction;
       suspend();
     }
     return;

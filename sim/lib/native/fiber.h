@@ -27,7 +27,12 @@ public:
     std::function<bool(uintptr_t instruction)> isKernelCode;
     /// Whether it has made the faulting access possible. It runs in a signal handler.
     std::function<bool(uintptr_t address, uintptr_t instruction)> admit;
+    /// Told of each tick that finds the kernel at its own code. May throw.
+    std::function<void(uintptr_t instruction)> onTick;
   };
+
+  /// Of CPU time.
+  static constexpr long kTickNanoseconds = 50'000'000;
 
   explicit FiberScope(Hooks hooks);
   FiberScope(const FiberScope &) = delete;
@@ -71,7 +76,9 @@ private:
   std::function<void()> work;
   std::exception_ptr failure;
   Crash crash;
-  bool done = true, preempted = false;
+  bool done = true;
+  /// Where a tick stopped it, or 0.
+  uintptr_t preemptedAt = 0;
 };
 
 } // namespace tlasim::sim

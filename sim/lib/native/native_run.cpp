@@ -4,6 +4,8 @@
 #include "isa/scalar.h"
 #include "native/vector_calls.h"
 
+#include <boost/container_hash/hash.hpp>
+
 #include <deque>
 #include <utility>
 
@@ -114,11 +116,14 @@ public:
   }
 
   void deliver(const isa::Command &command, int64_t value) override {
-    if (isInside)
-      delivered = value;
-    else
-      program->deliver(command, value);
+    if (!isInside)
+      return program->deliver(command, value);
+    delivered = value;
+    boost::hash_combine(sinceLoad, value);
+    polling.rounds = sinceLoad == beforeLoad ? polling.rounds + 1 : 0;
+    beforeLoad = std::exchange(sinceLoad, 0);
   }
+  Wait wait() const override { return isInside ? polling : program->wait(); }
   int64_t executed() const override { return program->executed() + issued; }
   std::span<const Interpreter::ActiveLoop> loops() const override { return program->loops(); }
   ScalarMarks *marks() override { return isInside ? nullptr : program->marks(); }
@@ -155,6 +160,14 @@ private:
     }
     passThroughTape(run, operation);
     ++issued;
+    boost::hash_range(sinceLoad, operation.command.operands.begin(),
+                      operation.command.operands.begin() +
+                          isa::infoOf(operation.command.opcode).requiredOperands());
+    if (operation.command.opcode == Opcode::Load)
+      polling.location = operation.location;
+    run.budget.spend(kInstructionsPerCppCall);
+    if (run.budget.left() < 0)
+      throw run.budget.exhausted(operation.location);
     return true;
   }
 
@@ -200,6 +213,9 @@ private:
   bool hasWaited = false;
   bool isInside = false;
   int64_t issued = 0, delivered = 0;
+  /// The loops of C++ cannot be seen, so it waits while all from one load to the next repeats.
+  Wait polling;
+  size_t sinceLoad = 0, beforeLoad = 0;
 };
 
 NativeRun::NativeRun(Run &run, NativeKernel &native) : run(run), native(native) {}

@@ -16,7 +16,6 @@ namespace {
 
 constexpr size_t kThreadStackBytes = size_t{256} << 10;
 constexpr size_t kMaxAccessSites = 4096;
-constexpr size_t kMaxThreadPrints = 1 << 18;
 
 struct DoneCall final : VectorCall {
   void run(const CoreMemory &) const override {}
@@ -73,9 +72,12 @@ public:
 
   int64_t take(const isa::Command &command, isa::LocationId location) override {
     ++work[current].instructions;
+    call.executed += kInstructionsPerCppCall;
+    if (call.executed > bridge.run.budget.left())
+      throw bridge.run.budget.exhausted(location);
     if (command.opcode == Opcode::Load || command.opcode == Opcode::Store)
       return access(command, location);
-    if (command.opcode == Opcode::Print && call.prints.size() < kMaxThreadPrints)
+    if (command.opcode == Opcode::Print && call.prints.size() <= kMaxPrints)
       call.prints.push_back({command.operands[0]});
     else if (command.opcode == Opcode::SyncThreads)
       meet(location);

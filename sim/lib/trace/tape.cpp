@@ -11,6 +11,8 @@ namespace tlasim::sim {
 namespace {
 
 constexpr size_t kBytesInMemory = 1 << 20;
+/// On disk, and in memory where the disk refuses. The rest of a longer tape is dropped.
+constexpr size_t kMaxSpilledBytes = size_t{2} << 30, kMaxUnspilledBytes = size_t{256} << 20;
 
 struct PlayedCall final : VectorCall {
   void run(const CoreMemory &) const override {}
@@ -19,6 +21,8 @@ struct PlayedCall final : VectorCall {
 } // namespace
 
 void Tape::write(std::span<const std::byte> bytes) {
+  if (spilled >= kMaxSpilledBytes || rest.size() >= kMaxUnspilledBytes)
+    return;
   rest.insert(rest.end(), bytes.begin(), bytes.end());
   if (rest.size() >= kBytesInMemory && canSpill)
     spill();
@@ -52,7 +56,8 @@ void TapeHead::fill(std::span<std::byte> bytes) {
     if (used == piece.size()) {
       source->read(offset, piece);
       if (piece.empty())
-        throw InputError("the record of this launch cannot be read back");
+        throw InputError("the record of this launch is too long to keep, or cannot be read back; "
+"capture the launch to get its trace");
       offset += piece.size();
       used = 0;
     }
@@ -80,6 +85,7 @@ TapeHead::call(const std::function<std::shared_ptr<const VectorCall>()> &readMem
     put(true);
     put(call->cycles);
     put(call->issued);
+    put(call->executed);
     putList(call->collisions);
     putList(call->footprint);
     return call;
@@ -97,6 +103,7 @@ std::shared_ptr<const VectorCall> TapeHead::playCall() {
   auto call = std::make_shared<PlayedCall>();
   call->cycles = take<int64_t>();
   call->issued = take<int64_t>();
+  call->executed = take<int64_t>();
   takeList(call->collisions);
   takeList(call->footprint);
   return call;

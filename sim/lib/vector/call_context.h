@@ -1,5 +1,6 @@
 #pragma once
 
+#include "budget/budget.h"
 #include "sim/fault.h"
 #include "sim/vector_unit.h"
 
@@ -13,6 +14,10 @@ struct CallContext {
   std::function<void()> poll;
   /// Null if the launch is not checked.
   const AllocationEnds *checked;
+  /// Null for no limit.
+  const Budget *budget = nullptr;
+
+  Budget budgetOfCall() const { return budget != nullptr ? *budget : Budget(); }
 };
 
 /// Runs `work`, and gives a Fault that has no line that of the instruction.

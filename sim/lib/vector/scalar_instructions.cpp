@@ -1,5 +1,6 @@
 #include "vector/scalar_instructions.h"
 
+#include "budget/budget.h"
 #include "defined/core_shadow.h"
 #include "isa/scalar.h"
 #include "sim/fault.h"
@@ -33,10 +34,9 @@ void accessElement(const isa::Command &command, Interpreter &interpreter, Access
 }
 
 void recordPrint(const Interpreter &interpreter, VectorCall &call) {
-  constexpr size_t kMaxPrints = 1 << 18;
   if (call.prints.size() == kMaxPrints)
     throw Fault(traces::FindingKind::operand,
-                fmt::format("one call of a vector function may print {} times", kMaxPrints));
+                fmt::format("a launch may print {} times", kMaxPrints));
   std::vector<int64_t> &record = call.prints.emplace_back();
   interpreter.readRest(record);
   record.insert(record.begin(), interpreter.command().as<isa::op::Print>().format);

@@ -1,6 +1,6 @@
 #include "vector/simd_function.h"
 
-#include "chip/loop_watch.h"
+#include "budget/loop_watch.h"
 #include "vector/data_flow.h"
 #include "vector/lane_instructions.h"
 #include "vector/memory_instructions.h"
@@ -48,7 +48,7 @@ public:
   Walk(const SimdFunction &owner, std::span<const int64_t> arguments, const CoreMemory *memory,
        const Machine *machine, RegisterMarks *marks, VectorCall &call)
       : builder(owner.code.function, machine, marks),
-        watch(owner.context.poll), interpreter(owner.code, {}, arguments, &watch), owner(owner),
+        budget(owner.context.budgetOfCall()), watch(budget, owner.context.poll), interpreter(owner.code, {}, arguments, &watch), owner(owner),
         memory(memory), machine(machine), call(call),
         log(owner.code.function, owner.context.checkBounds,
             owner.context.chip.capacity(isa::Memory::ub)) {
@@ -73,6 +73,8 @@ public:
         return false;
       clock.issue(owner.timing[instruction - owner.code.function.code.data()], interpreter);
     }
+    watch.charge(interpreter);
+    call.executed = interpreter.executed();
     clock.finish(call);
     log.finish(call);
     if (owner.races)
@@ -81,6 +83,7 @@ public:
   }
 
   StepBuilder builder;
+  Budget budget;
   LoopWatch watch;
   Interpreter interpreter;
 
@@ -98,6 +101,8 @@ private:
       return translateAccess(builder, log, command, machine);
     } else if (memory != nullptr) {
       accessElement(command, interpreter, log, *memory);
+      if (Wait wait = watch.wait(interpreter); wait.rounds >= budget.patience())
+        throw budget.waitedInVain(wait, "nothing else runs during a vector function");
     } else {
       return false;
     }

@@ -1,6 +1,6 @@
 #include "vector/simt_function.h"
 
-#include "chip/loop_watch.h"
+#include "budget/loop_watch.h"
 #include "defined/core_shadow.h"
 #include "vector/scalar_instructions.h"
 #include "vector/simt_races.h"
@@ -15,6 +15,8 @@ namespace tlasim::sim {
 namespace {
 
 constexpr uint32_t kTurnsPerPoll = 4096;
+constexpr uint32_t kPassesPerWaitCheck = 256;
+constexpr int64_t kThreadsOfFullPatience = 256;
 
 class ThreadBlock {
 public:
@@ -33,11 +35,12 @@ public:
            const OperandMarks &marks) {
     int64_t count = shape.x * shape.y * shape.z;
     threads.reserve(count);
+    watches.assign(count, {budget, context.poll});
     for (int64_t i = 0; i < count; ++i)
       threads.emplace_back(
           code,
           ExecutionContext{.thread = {i % shape.x, i / shape.x % shape.y, i / shape.x / shape.y}},
-          arguments, &watch);
+          arguments, &watches[i]);
     for (size_t i = 0; memory.shadow != nullptr && i < threads.size(); ++i)
       threads[i].marks.setParameters(marks, arguments.size(), memory.shadow->escapes);
     work.resize(count);
@@ -48,6 +51,8 @@ public:
       giveEachOneTurn();
       if (running.empty())
         releaseBarrier();
+      if (++passes % kPassesPerWaitCheck == 0)
+        checkWait();
     }
     timeSimt(context.chip, work, call);
     log.finish(call);
@@ -67,13 +72,27 @@ private:
     running.resize(kept);
   }
 
+  /// Threads at a barrier cannot go on before those that run do.
+  void checkWait() const {
+    auto waitOf = [&](size_t thread) { return watches[thread].wait(threads[thread]); };
+    // Many threads that agree are as telling as one that has waited for long.
+    int64_t patience = budget.patience() / (std::ssize(running) / kThreadsOfFullPatience + 1);
+    if (!running.empty() && std::ranges::all_of(running, [&](size_t thread) {
+          return waitOf(thread).rounds >= patience;
+        }))
+      throw budget.waitedInVain(waitOf(running.front()),
+                                "every thread waits, while no other core runs");
+  }
+
   /// False once the thread waits or has finished.
   bool takeTurn(size_t thread) {
     if (++turns % kTurnsPerPoll == 0 && context.poll)
       context.poll();
     Interpreter &interpreter = threads[thread];
     const isa::Instruction *instruction = interpreter.next();
+    watches[thread].charge(interpreter);
     if (instruction == nullptr) {
+      call.executed += interpreter.executed();
       work[thread].instructions = interpreter.executed();
       return false;
     }
@@ -136,12 +155,13 @@ private:
   AccessLog log;
   std::optional<SimtRaces> races;
   size_t current = 0;
-  LoopWatch watch{context.poll};
+  Budget budget = context.budgetOfCall();
+  std::vector<LoopWatch> watches;
   std::vector<Interpreter> threads;
   std::vector<ThreadWork> work;
   std::vector<size_t> running;
   std::vector<Waiter> waiting;
-  uint32_t turns = 0;
+  uint32_t turns = 0, passes = 0;
 };
 
 } // namespace

@@ -228,14 +228,15 @@ TEST(Launch, MustSuitTheChip) {
   EXPECT_THROW(Bench(kVector, 0).run(), InputError);
 }
 
-TEST(Interrupt, StopsEndlessKernelsAndLeavesNoThread) {
+TEST(Interrupt, StopsLongKernelsAndLeavesNoThread) {
   auto threads = [] {
     return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
   };
   auto before = threads();
+  const std::string longLoop = "for r9, 0, 1000000000, 1\n";
   for (const char *body : {"", "set_flag V, MTE2, 0\n", "cross_set V, 1, 0\n",
                            "copy_gm2ub 0, r0, 1, 65536, type=i32\n", "call_simd f\n"}) {
-    Bench bench(kVector + "loop\n" + body + "end\n.function f kind=simd\nloop\nend", 8);
+    Bench bench(kVector + longLoop + body + "end\n.function f kind=simd\n" + longLoop + "end", 8);
     int polls = 0;
     bench.options = {.threads = 3, .interrupted = [&] { return ++polls > 3; }};
     EXPECT_THROW(bench.run(), Interrupted) << body;

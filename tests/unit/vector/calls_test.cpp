@@ -159,18 +159,18 @@ TEST(Faults, NameTheLine) {
   EXPECT_EQ(Bench("vdup v0, i32, -1\nvgather v0, f32, 0, v0").fault(), "out_of_bounds at 2");
 }
 
-TEST(EndlessLoops, CanBeInterrupted) {
-  Bench simd("loop\nvstore f32, norm, 0, v0\nend");
+TEST(LongLoops, CanBeInterrupted) {
+  Bench simd("for r9, 0, 1000000000, 1\nvstore f32, norm, 0, v0\nend");
   simd.pollsLeft = 100;
   EXPECT_EQ(simd.plan(), nullptr);
   EXPECT_THROW(simd.runNow(), std::logic_error);
 
-  Bench simt("loop\nsync_threads\nend", "simt");
+  Bench simt("for r9, 0, 1000000000, 1\nsync_threads\nend", "simt");
   simt.call.operands = {1, 2048, 1, 1};
   simt.pollsLeft = 10;
   EXPECT_THROW(simt.run(), std::logic_error);
 
-  EXPECT_EQ(Bench("loop\nprint \"again\"\nend").fault(), "operand at 2");
+  EXPECT_EQ(Bench("for r9, 0, 1000000000, 1\nprint \"again\"\nend").fault(), "operand at 2");
 }
 
 TEST(Simt, ThreadsExchangeValuesAcrossABarrier) {
