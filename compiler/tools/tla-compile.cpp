@@ -1,23 +1,23 @@
 #include "compiler/compile.h"
 #include "isa/assembly.h"
 #include "isa/binary.h"
+#include "isa/limits.h"
 #include "support/command.h"
 #include "support/file.h"
 
 #include <iostream>
+#include <new>
 
 using namespace tlasim;
 
 namespace {
 
-constexpr size_t kMaxSourceBytes = size_t{256} << 20;
-
 isa::Kernel compileFile(const std::string &path, const compiler::Options &options,
                         compiler::PassDumps *dumps) {
   if (path.ends_with(".s"))
-    return isa::assemble(readFile(path, kMaxSourceBytes), path);
+    return isa::assemble(readFile(path, isa::kMaxKernelFileBytes), path);
   if (path.ends_with(".mlir"))
-    return compiler::compileText(readFile(path, kMaxSourceBytes), path, options, dumps);
+    return compiler::compileText(readFile(path, isa::kMaxKernelFileBytes), path, options, dumps);
   throw InputError("{}: expected a .mlir or .s file; from Python, use tla.compile(...).save(path)",
                    path);
 }
@@ -43,6 +43,8 @@ isa::Kernel compileAndDump(const std::string &path, const compiler::Options &opt
 
 int main(int argc, char **argv) {
   return guardedMain("tla-compile", [&] {
+    // MLIR cannot be unwound.
+    std::set_new_handler(exitOutOfMemory);
     CommandLine command{"tla-compile", "kernel.mlir|kernel.s -o kernel.bin [options]",
                         "Compiles a kernel in the tla dialect, or assembles one."};
     command.options.add_options()(

@@ -1,6 +1,7 @@
 #include "isa/binary.h"
 
 #include "fields.h"
+#include "isa/limits.h"
 #include "support/error.h"
 #include "support/file.h"
 
@@ -15,7 +16,6 @@ namespace {
 // The line ends and the 0x1A show a transfer in text mode, as in PNG.
 constexpr std::string_view kMagic = "\x89TLA\r\n\x1A\n";
 constexpr size_t kVersionAt = 8, kSizeAt = 12, kChecksumAt = 16, kHeaderBytes = 20;
-constexpr size_t kMaxFileBytes = size_t{256} << 20;
 
 uint32_t checksum(std::string_view bytes) {
   return crc32_z(0, reinterpret_cast<const Bytef *>(bytes.data()), bytes.size());
@@ -240,9 +240,9 @@ std::string_view checkedPayload(std::string_view bytes) {
 
 std::string encodeKernel(const Kernel &kernel) {
   std::string payload = Writer().write(kernel);
-  if (payload.size() > kMaxFileBytes - kHeaderBytes)
+  if (payload.size() > kMaxKernelFileBytes - kHeaderBytes)
     throw InputError("kernel '{}' is larger than the limit of {} bytes", kernel.name,
-                     kMaxFileBytes);
+                     kMaxKernelFileBytes);
   std::string bytes(kMagic);
   appendWord(bytes, kBinaryVersion);
   appendWord(bytes, payload.size());
@@ -261,7 +261,7 @@ Kernel decodeKernel(std::string_view bytes, std::string_view fileName) {
 }
 
 Kernel loadKernel(const std::filesystem::path &path) {
-  return decodeKernel(readFile(path, kMaxFileBytes), path.string());
+  return decodeKernel(readFile(path, kMaxKernelFileBytes), path.string());
 }
 
 void saveKernel(const Kernel &kernel, const std::filesystem::path &path) {

@@ -2,6 +2,7 @@
 #include "isa/chips.h"
 #include "isa/command.h"
 #include "isa/kernel.h"
+#include "isa/limits.h"
 #include "isa/number.h"
 #include "isa/print_format.h"
 #include "isa/type_rules.h"
@@ -214,6 +215,7 @@ private:
       require(!open.empty(), "has nothing to close");
       open.pop_back();
     } else {
+      require(open.size() < kMaxNesting, "is nested more than {} deep", kMaxNesting);
       open.push_back(opcode);
     }
   }

@@ -1,7 +1,9 @@
 #include "bindings.h"
 #include "compiler/builder.h"
+#include "isa/limits.h"
 #include "isa/native_sources.h"
 #include "runtime/native.h"
+#include "signal_watch.h"
 #include "support/file.h"
 
 namespace py = pybind11;
@@ -85,7 +87,6 @@ using NativeCodes = std::vector<std::pair<isa::NativeCode, std::vector<isa::Sour
 
 /// Reads the files of each NativeCode of host/native.py, and adds all that it says to `keyed`.
 NativeCodes readNativeCodes(const py::iterable &declared, Sources &keyed) {
-  constexpr size_t kMaxBytes = size_t{64} << 20;
   using Strings = std::vector<std::string>;
   NativeCodes codes;
   for (py::handle one : declared) {
@@ -96,8 +97,8 @@ NativeCodes readNativeCodes(const py::iterable &declared, Sources &keyed) {
                          .firstSubBlockOnly = one.attr("first_sub_block_only").cast<bool>()};
     std::string path = one.attr("path").cast<std::filesystem::path>();
     auto text = one.attr("text").cast<std::optional<std::string>>();
-    isa::NativeFiles files =
-        isa::gatherNativeFiles({path, text ? *text : readFile(path, kMaxBytes)}, code.includeDirs);
+    isa::NativeFiles files = isa::gatherNativeFiles(
+        {path, text ? *text : readFile(path, isa::kMaxCppFileBytes)}, code.includeDirs);
     keyed[fmt::format("<native {}>", codes.size())] = py::repr(one).cast<std::string>();
     for (const auto *list : {&files.carried, &files.library})
       for (const isa::SourceFile &file : *list)
@@ -114,11 +115,14 @@ CompiledKernel compile(const std::shared_ptr<KernelBuilder> &builder,
   CacheUse cache{cacheFolder.value_or("")};
   Options options = parseFlags(flags, cache);
   NativeCodes codes = readNativeCodes(natives, sources);
-  Compiled compiled = builder->compile(options, sources, cache, [&](isa::Kernel &kernel) {
-    for (const auto &[code, files] : codes)
-      isa::addNativeCode(kernel, code, files);
-    if (!codes.empty())
-      isa::validate(kernel);
+  Compiled compiled;
+  python::SignalWatch().run([&] {
+    compiled = builder->compile(options, sources, cache, [&](isa::Kernel &kernel) {
+      for (const auto &[code, files] : codes)
+        isa::addNativeCode(kernel, code, files);
+      if (!codes.empty())
+        isa::validate(kernel);
+    });
   });
   return {std::make_shared<isa::Kernel>(std::move(compiled.kernel)),
           compiled.cacheKey,
@@ -197,9 +201,9 @@ void bindCompiler(py::module_ &parent) {
       .def("pass_dumps", passDumps)
       .def("lowered_text",
            [=](const CompiledKernel &compiled) { return passDumps(compiled).back().second; });
-  module.def(
-      "build_for_host", [](const isa::Kernel &kernel) { runtime::buildForHost(kernel); },
-      py::call_guard<py::gil_scoped_release>());
+  module.def("build_for_host", [](const isa::Kernel &kernel) {
+    python::SignalWatch().runWithoutGil([&] { runtime::buildForHost(kernel); });
+  });
   module.def("check_options", [](const std::vector<std::string> &flags) {
     CacheUse ignored;
     parseFlags(flags, ignored);

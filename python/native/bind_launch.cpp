@@ -41,8 +41,8 @@ runtime::Result launch(const isa::Kernel &kernel, const python::Arguments &argum
                        py::handle blockCount, py::handle dynamicUbBytes, const models::Chip *given,
                        bool timingOnly, bool check, bool strict, py::handle threads,
                        const std::optional<std::filesystem::path> &captureFolder,
-                       std::string_view l2, runtime::KeptL2 *kept, bool unusedSync,
-                       uint64_t jitter, int64_t budget, bool progress) {
+                       std::string_view l2, runtime::KeptL2 *kept, bool unusedSync, uint64_t jitter,
+                       int64_t budget, bool progress) {
   runtime::Launch launch = python::launchOf(arguments, blockCount, dynamicUbBytes);
   launch.l2 = enumNamed<traces::L2State>(l2);
   if (kept != nullptr && launch.l2 == traces::L2State::keep)
@@ -56,7 +56,7 @@ runtime::Result launch(const isa::Kernel &kernel, const python::Arguments &argum
                        .keepRecording = true,
                        .unusedSync = unusedSync,
                        .jitter = jitter,
-.budget = budget};
+                       .budget = budget};
   ProgressBar bar(kernel.name);
   if (progress)
     options.progress = [&](double share) { bar.show(share); };
@@ -187,6 +187,9 @@ void bindChip(py::module_ &module) {
 
 void bindLaunch(py::module_ &module) {
   bindChip(module);
+  module.attr("MAX_THREADS") = runtime::kMaxThreads;
+  module.attr("MAX_BLOCKS") = isa::kMaxBlocks;
+  module.attr("MAX_SIMT_THREADS") = isa::kMaxSimtThreads;
   module.attr("DEFAULT_BUDGET") = sim::kDefaultBudget;
   py::class_<runtime::KeptL2>(module, "KeptL2")
       .def(py::init())
@@ -216,7 +219,8 @@ void bindLaunch(py::module_ &module) {
   module.def("launch", launch, "kernel"_a, "arguments"_a, py::kw_only(), "block_num"_a = 1,
              "dynamic_ub_bytes"_a = 0, "chip"_a = py::none(), "timing_only"_a = false,
              "check"_a = true, "strict"_a = false, "threads"_a = 0, "capture_dir"_a = py::none(),
-             "l2"_a = "cold", "kept_l2"_a = py::none(), "unused_sync"_a = false, "jitter"_a = 0, "budget"_a = sim::kDefaultBudget, "progress"_a = false);
+             "l2"_a = "cold", "kept_l2"_a = py::none(), "unused_sync"_a = false, "jitter"_a = 0,
+             "budget"_a = sim::kDefaultBudget, "progress"_a = false);
   module.def("format_tensor_print", formatTensorPrint, "values"_a, py::kw_only(), "shape"_a,
              "dtype"_a = "f32", "call"_a = py::none(), "block"_a = py::none(),
              "position"_a = py::none(), "subblock"_a = py::none());

@@ -2,8 +2,8 @@
 
 #include "bindings.h"
 #include "runtime/report.h"
+#include "signal_watch.h"
 
-#include <chrono>
 #include <variant>
 
 /// What the bindings that launch, on either device, and those that compare have in common.
@@ -18,49 +18,6 @@ struct TensorArgument : runtime::LaunchArgument {
   py::object owner;
 };
 using Arguments = std::vector<std::variant<ScalarArgument, TensorArgument>>;
-
-/// Runs Python's signal handlers during work without the GIL.
-class SignalWatch {
-public:
-  /// Whether a handler has raised, which `runWithoutGil` then passes on.
-  bool raised() {
-    // Taking the GIL from a busy thread costs milliseconds.
-    if (!onMainThread || error || Clock::now() < nextCheck)
-      return error.has_value();
-    py::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0)
-      error.emplace();
-    nextCheck = Clock::now() + kInterval;
-    return error.has_value();
-  }
-
-  void runWithoutGil(const std::function<void()> &work) const {
-    try {
-      py::gil_scoped_release withoutGil;
-      work();
-    } catch (...) {
-      rethrow();
-      throw;
-    }
-    rethrow();
-  }
-
-private:
-  void rethrow() const {
-    if (error)
-      throw py::error_already_set(*error);
-  }
-
-  using Clock = std::chrono::steady_clock;
-  static constexpr std::chrono::milliseconds kInterval{40};
-
-  /// Python runs handlers on no other thread.
-  bool onMainThread =
-      py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>() ==
-      PyThread_get_thread_ident();
-  Clock::time_point nextCheck = Clock::now() + kInterval;
-  std::optional<py::error_already_set> error;
-};
 
 /// A number too large for C++ is refused by name too, and not as a failed overload.
 template <class Integer> Integer integerNamed(std::string_view name, py::handle number) {

@@ -1,6 +1,8 @@
 #include "bindings.h"
 #include "runtime/board.h"
 #include "runtime/native.h"
+#include "sim/host_targets.h"
+#include "support/file.h"
 #include "support/version.h"
 
 namespace py = pybind11;
@@ -32,6 +34,9 @@ PYBIND11_MODULE(_native, module) {
   bindIsa(module);
   bindException<runtime::NativeBuildError>(module, "NativeBuildError", inputError);
   bindException<runtime::NoHostCompiler>(module, "NoHostCompiler", inputError);
+  module.def("write_file", writeFile, py::arg("path"), py::arg("content"));
+  module.def("host_targets", sim::hostTargets);
+  module.def("use_host_target", sim::useHostTarget, py::arg("name"));
   bindLaunch(module);
   bindHardware(module);
   bindDlpack(module);

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import os
-import threading
+import errno
 from pathlib import Path
+
+from . import _native
 
 
 def write_whole(path: Path, data: bytes) -> None:
     """Replaces the file, or raises OSError and leaves it as it was. Makes its folder if need be."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_ident()}")
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        partial.write_bytes(data)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+        _native.write_file(path, data)
+    except _native.InputError as error:
+        cause = str(error).rpartition("cannot write: ")[2]
+        raise OSError(errno.EIO, cause, str(path)) from None

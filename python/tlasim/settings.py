@@ -46,7 +46,7 @@ class Settings(NamedTuple):
             raise TlaOptionError(f"cannot set a value of {chip.name}: {error}") from error
 
 
-_MAX_THREADS = 1024
+_MAX_THREADS = _native.MAX_THREADS
 _L2_STATES = ("cold", "warm", "keep")
 DEVICES = ("simulator", "hardware")
 _overrides: contextvars.ContextVar[Mapping[str, Any]] = contextvars.ContextVar(

@@ -2,12 +2,12 @@
 
 #include "describe.h"
 #include "support/error.h"
+#include "support/input_file.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <charconv>
 #include <cstring>
-#include <fstream>
+#include <functional>
 
 namespace tlasim::runtime {
 namespace {
@@ -112,8 +112,11 @@ private:
 
 class NpyReader {
 public:
-  NpyReader(std::istream &stream, std::string file, std::optional<int64_t> size)
-      : file(std::move(file)), stream(stream), size(size) {}
+  /// Gives fewer bytes only at the end.
+  using Source = std::function<size_t(void *target, size_t bytes)>;
+
+  NpyReader(Source source, std::string file, std::optional<int64_t> size)
+      : file(std::move(file)), source(std::move(source)), size(size) {}
 
   Array read(traces::TensorStorage &storage) {
     Header header = HeaderParser(readHeaderText(), file).parse();
@@ -183,11 +186,9 @@ private:
   }
 
   int64_t readSome(void *target, int64_t bytes) {
-    stream.read(static_cast<char *>(target), bytes);
-    if (stream.bad())
-      throw InputError("{}: cannot read: {}", file, std::strerror(errno));
-    position += stream.gcount();
-    return stream.gcount();
+    auto count = static_cast<int64_t>(source(target, bytes));
+    position += count;
+    return count;
   }
 
   void readExactly(void *target, int64_t bytes) {
@@ -196,7 +197,7 @@ private:
   }
 
   std::string file;
-  std::istream &stream;
+  Source source;
   std::optional<int64_t> size;
   int64_t position = 0;
 };
@@ -204,22 +205,20 @@ private:
 } // namespace
 
 Array readNpy(const fs::path &path, traces::TensorStorage &storage) {
-  std::ifstream stream(path, std::ios::binary);
-  if (!stream)
-    throw InputError("{}: cannot read: {}", path.string(), std::strerror(errno));
-  std::error_code isStream;
-  auto size = static_cast<int64_t>(fs::file_size(path, isStream));
-  return NpyReader(stream, path.string(), isStream ? std::nullopt : std::optional(size))
+  InputFile file(path);
+  return NpyReader(std::bind_front(&InputFile::read, &file), path.string(), file.size())
       .read(storage);
 }
 
 Array parseNpy(std::span<std::byte> content, const std::string &shownAs,
                traces::TensorStorage &storage) {
-  struct InMemory : std::streambuf {
-    InMemory(char *start, size_t size) { setg(start, start, start + size); }
-  } buffer(reinterpret_cast<char *>(content.data()), content.size());
-  std::istream stream(&buffer);
-  return NpyReader(stream, shownAs, std::ssize(content)).read(storage);
+  auto take = [rest = content](void *target, size_t bytes) mutable {
+    bytes = std::min(bytes, rest.size());
+    std::ranges::copy(rest.first(bytes), static_cast<std::byte *>(target));
+    rest = rest.subspan(bytes);
+    return bytes;
+  };
+  return NpyReader(take, shownAs, std::ssize(content)).read(storage);
 }
 
 } // namespace tlasim::runtime

@@ -1,6 +1,7 @@
 #include "npy.h"
 #include "support/error.h"
 #include "support/file.h"
+#include "support/memory.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -45,7 +46,7 @@ bool inflateAll(std::string_view packed, std::span<std::byte> content) {
 class ZipArchive {
 public:
   explicit ZipArchive(const std::filesystem::path &path)
-      : file(path.string()), data(readFile(path, std::numeric_limits<size_t>::max())) {
+      : file(path.string()), data(readFile(path, hostMemoryBytes() / 2)) {
     size_t end = data.rfind(kDirectoryEnd);
     if (end == std::string::npos)
       throw InputError("{}: truncated: the archive has no directory", file);
@@ -59,7 +60,8 @@ public:
       offset = readEntry(offset);
   }
 
-  traces::Array read(const ZipMember &member, traces::TensorStorage &storage) const {
+  traces::Array read(const ZipMember &member, traces::TensorStorage &storage,
+                     int64_t maxBytes) const {
     std::string shownAs = fmt::format("{}: {}", file, member.name);
     if ((member.flags & 1) != 0 || (member.method != kStored && member.method != kDeflated))
       throw InputError("{}: encrypted, or compressed in a way that NumPy does not use", shownAs);
@@ -68,6 +70,7 @@ public:
       failDamaged();
     std::string_view packed =
         slice(header + 30 + number(header + 26, 2) + number(header + 28, 2), member.packedBytes);
+    traces::checkClaimedBytes(shownAs, member.bytes, maxBytes);
     traces::TensorStorage scratch;
     std::span<std::byte> content = scratch.allocate(static_cast<int64_t>(member.bytes), shownAs);
     if (member.method == kStored)
@@ -134,8 +137,8 @@ traces::ArrayFile openNpz(const std::filesystem::path &path) {
   traces::ArrayFile arrays;
   for (const ZipMember &member : archive->members)
     arrays.names.push_back(member.name.substr(0, member.name.rfind('.')));
-  arrays.read = [archive](size_t index, traces::TensorStorage &storage) {
-    return archive->read(archive->members[index], storage);
+  arrays.read = [archive](size_t index, traces::TensorStorage &storage, int64_t maxBytes) {
+    return archive->read(archive->members[index], storage, maxBytes);
   };
   return arrays;
 }

@@ -7,8 +7,6 @@
 namespace tlasim::runtime {
 namespace {
 
-constexpr int kMaxThreads = 1024;
-
 struct UnmapPipeBuffer {
   size_t bytes;
   void operator()(std::byte *start) const { munmap(start, bytes); }

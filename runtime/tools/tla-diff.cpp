@@ -11,7 +11,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include <csignal>
 #include <iostream>
 
 using namespace tlasim;
@@ -227,8 +226,6 @@ private:
 } // namespace
 
 int main(int argc, char **argv) {
-  // A limit on file size then fails the write, which can clean up.
-  std::signal(SIGXFSZ, SIG_IGN);
   return guardedMain("tla-diff", [&] {
     CommandLine command{
         "tla-diff", "kernel.bin --case case.h5 [--against hardware|FILE.h5|FILE.npz] [options]",

@@ -5,7 +5,6 @@
 #include "runtime/tool.h"
 #include "support/progress.h"
 
-#include <csignal>
 #include <iostream>
 
 using namespace tlasim;
@@ -116,8 +115,6 @@ ExitStatus simulate(const std::string &kernelFile, const po::variables_map &give
 } // namespace
 
 int main(int argc, char **argv) {
-  // A limit on file size then fails the write, which can clean up.
-  std::signal(SIGXFSZ, SIG_IGN);
   return guardedMain("tla-sim", [&] {
     CommandLine command{
         "tla-sim", "kernel.bin [options]",

@@ -40,7 +40,7 @@ std::array<int64_t, 3> gridOf(const isa::Kernel &kernel, std::span<const Argumen
         fault.location == isa::kNoLocation ? nullptr : &kernel.locations[fault.location];
     bool isTooLong = fault.kind != traces::FindingKind::operand;
     throw InputError("the grid cannot be worked out: {}{}",
- isTooLong ? "its loop does not end" : fault.what(),
+                     isTooLong ? "its loop does not end" : fault.what(),
                      at ? fmt::format(" at {}:{}", kernel.sources[at->file].path, at->line) : "");
   }
   isa::Command command = interpreter.command();

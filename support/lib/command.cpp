@@ -1,16 +1,60 @@
 #include "support/command.h"
 
+#include "support/memory.h"
 #include "support/version.h"
 
 #include <boost/program_options/parsers.hpp>
 #include <boost/program_options/positional_options.hpp>
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
 #include <cstdio>
+#include <cstdlib>
+#include <exception>
 #include <iostream>
 
 namespace tlasim {
 
 namespace po = boost::program_options;
+
+namespace {
+
+const char *commandName = "";
+std::terminate_handler formerTerminate = nullptr;
+
+int report(const char *message, ExitStatus status) {
+  std::fprintf(stderr, "%s: error: %s\n", commandName, message);
+  return static_cast<int>(status);
+}
+
+/// As when a destructor allocates, or there is no room for the exception itself.
+[[noreturn]] void onTerminate() {
+  constexpr size_t kLittle = 1 << 20;
+  if (!hasRoomFor(kLittle))
+    exitOutOfMemory();
+  try {
+    if (std::exception_ptr thrown = std::current_exception())
+      std::rethrow_exception(thrown);
+  } catch (const std::bad_alloc &) {
+    exitOutOfMemory();
+  } catch (...) {
+    formerTerminate();
+  }
+  std::abort();
+}
+
+/// Or the next file to be opened would get that number, and all that is printed.
+void occupyClosedStreams() {
+  for (int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    if (fcntl(stream, F_GETFD) < 0)
+      open("/dev/null", O_RDONLY);
+}
+
+} // namespace
+
+void exitOutOfMemory() { _exit(report("out of memory", ExitStatus::BadInput)); }
 
 int CommandLine::run(int argc, const char *const *argv, const Body &body) {
   options.add_options()("help,h", "show this help")("version", "show the version");
@@ -47,13 +91,14 @@ int CommandLine::run(int argc, const char *const *argv, const Body &body) {
 }
 
 int guardedMain(const char *name, const std::function<int()> &body) noexcept {
-  auto report = [&](const char *message, ExitStatus status) {
-    std::fprintf(stderr, "%s: error: %s\n", name, message);
-    return static_cast<int>(status);
-  };
+  commandName = name;
+  formerTerminate = std::set_terminate(onTerminate);
+  // A limit on file size then fails the write, which can clean up.
+  std::signal(SIGXFSZ, SIG_IGN);
+  occupyClosedStreams();
   try {
     int status = body();
-    if (!std::cout.flush() || std::fflush(stdout) != 0)
+    if (!std::cout.flush() || std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
       return report("cannot write to standard output", ExitStatus::BadInput);
     return status;
   } catch (const Error &error) {

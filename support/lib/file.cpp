@@ -1,8 +1,10 @@
 #include "support/file.h"
 
 #include "support/error.h"
+#include "support/input_file.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -10,27 +12,46 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
-#include <memory>
+#include <thread>
 
 namespace tlasim {
 namespace {
 
 namespace fs = std::filesystem;
 
-struct Closer {
-  void operator()(std::FILE *file) const { std::fclose(file); }
-};
-using File = std::unique_ptr<std::FILE, Closer>;
+constexpr mode_t kNewFileMode = 0666;
 
 [[noreturn]] void failToWrite(const fs::path &path) {
   throw InputError("{}: cannot write: {}", path.string(), std::strerror(errno));
 }
 
+/// A plain open of a pipe would wait for ever for its other end.
+int openToWrite(const fs::path &target, const fs::path &shownAs) {
+  constexpr int kStepMs = 10;
+  for (int waited = 0;; waited += kStepMs) {
+    int descriptor = open(target.c_str(), O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (descriptor >= 0) {
+      fcntl(descriptor, F_SETFL, O_WRONLY);
+      return descriptor;
+    }
+    if (errno != ENXIO)
+      failToWrite(shownAs);
+    if (waited >= kPipePatienceMs)
+      throw InputError("{}: cannot write: nothing reads from it", shownAs.string());
+    std::this_thread::sleep_for(std::chrono::milliseconds(kStepMs));
+  }
+}
+
 void writeBytes(const fs::path &target, const fs::path &shownAs, std::string_view content) {
-  File file(std::fopen(target.c_str(), "wb"));
-  if (!file || std::fwrite(content.data(), 1, content.size(), file.get()) != content.size() ||
-      std::fclose(file.release()) != 0)
+  int descriptor = openToWrite(target, shownAs);
+  for (ssize_t count = 0; !content.empty(); content.remove_prefix(count))
+    if (count = write(descriptor, content.data(), content.size()); count < 0)
+      break;
+  int cause = content.empty() ? 0 : errno;
+  if (close(descriptor) != 0 || cause != 0) {
+    errno = cause != 0 ? cause : errno;
     failToWrite(shownAs);
+  }
 }
 
 /// Renaming over a device or a pipe, such as /dev/null, would destroy it.
@@ -39,34 +60,79 @@ bool isStream(const fs::path &path) {
   return fs::is_other(fs::status(path, ignored));
 }
 
-fs::path createTemporaryBeside(const fs::path &target, const fs::path &shownAs) {
-  static std::atomic<unsigned> counter;
-  for (;;) {
-    fs::path temporary = target;
-    temporary.replace_filename(fmt::format(".tlasim-{}-{}.tmp", getpid(), counter++));
-    int descriptor = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor >= 0) {
+/// The next content of a file. It has no name until it is whole, so that not even a kill leaves it
+/// behind. Where the file system cannot do that, it has a hidden one.
+class Draft {
+public:
+  Draft(fs::path given, fs::path name) : target(std::move(given)), shownAs(std::move(name)) {
+    fs::path folder = target.has_parent_path() ? target.parent_path() : ".";
+    descriptor = open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, kNewFileMode);
+    path = fmt::format("/proc/self/fd/{}", descriptor);
+    if (descriptor >= 0 && access(path.c_str(), W_OK) == 0)
+      return;
+    if (descriptor >= 0)
       close(descriptor);
-      return temporary;
-    }
-    if (errno != EEXIST)
-      failToWrite(shownAs);
+    takeHiddenName([&](const char *hidden) {
+      return descriptor = open(hidden, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kNewFileMode);
+    });
   }
-}
+  Draft(const Draft &) = delete;
+  ~Draft() {
+    if (hasName)
+      unlink(path.c_str());
+    close(descriptor);
+  }
+
+  void commit() {
+    if (struct stat old{}; stat(target.c_str(), &old) == 0)
+      fchmod(descriptor, old.st_mode & ACCESSPERMS);
+    // A link cannot replace a file.
+    if (!hasName)
+      takeHiddenName([&](const char *hidden) {
+        return linkat(AT_FDCWD, path.c_str(), AT_FDCWD, hidden, AT_SYMLINK_FOLLOW);
+      });
+    if (std::rename(path.c_str(), target.c_str()) != 0)
+      failToWrite(shownAs);
+    hasName = false;
+  }
+
+  fs::path path;
+
+private:
+  void takeHiddenName(const std::function<int(const char *)> &create) {
+    static std::atomic<unsigned> counter;
+    while (!hasName) {
+      fs::path hidden = target;
+      hidden.replace_filename(fmt::format(".tlasim-{}-{}.tmp", getpid(), counter++));
+      hasName = create(hidden.c_str()) >= 0;
+      if (hasName)
+        path = std::move(hidden);
+      else if (errno != EEXIST)
+        failToWrite(shownAs);
+    }
+  }
+
+  fs::path target, shownAs;
+  int descriptor;
+  bool hasName = false;
+};
 
 } // namespace
 
 std::string readFile(const fs::path &path, size_t maxBytes) {
-  File file(std::fopen(path.c_str(), "rb"));
-  std::string content;
-  std::array<char, 1 << 16> chunk{};
-  while (file && !std::feof(file.get()) && !std::ferror(file.get())) {
-    content.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
-    if (content.size() > maxBytes)
+  InputFile file(path);
+  auto requireAllowed = [&](size_t bytes) {
+    if (bytes > maxBytes)
       throw InputError("{}: larger than the limit of {} bytes", path.string(), maxBytes);
+  };
+  requireAllowed(file.size().value_or(0));
+  std::string content;
+  content.reserve(file.size().value_or(0));
+  std::array<char, 1 << 16> chunk{};
+  while (size_t count = file.read(chunk.data(), chunk.size())) {
+    requireAllowed(content.size() + count);
+    content.append(chunk.data(), count);
   }
-  if (!file || std::ferror(file.get()))
-    throw InputError("{}: cannot read: {}", path.string(), std::strerror(errno));
   return content;
 }
 
@@ -75,17 +141,9 @@ void replaceFile(const fs::path &path, const std::function<void(const fs::path &
     throw InputError("{}: cannot write: not a regular file", path.string());
   std::error_code error;
   fs::path target = fs::weakly_canonical(path, error); // keeps a symbolic link a link
-  if (error)
-    target = path;
-  fs::path temporary = createTemporaryBeside(target, path);
-  try {
-    write(temporary);
-    if (std::rename(temporary.c_str(), target.c_str()) != 0)
-      failToWrite(path);
-  } catch (...) {
-    fs::remove(temporary, error);
-    throw;
-  }
+  Draft draft(error ? path : target, path);
+  write(draft.path);
+  draft.commit();
 }
 
 void writeFile(const fs::path &path, std::string_view content) {

@@ -2,6 +2,7 @@
 
 #include "support/error.h"
 #include "support/file.h"
+#include "support/interrupt.h"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -45,10 +46,11 @@ std::string awaitExit(pid_t child, std::chrono::seconds limit) {
   for (pid_t ended = 0; (ended = waitpid(child, &status, WNOHANG)) != child;) {
     if (ended < 0) // as when the host program ignores SIGCHLD
       return fmt::format("could not be waited for: {}", std::strerror(errno));
-    if (std::chrono::steady_clock::now() > deadline) {
+    bool isLate = std::chrono::steady_clock::now() > deadline;
+    if (isLate || isInterrupted()) {
       kill(child, SIGKILL);
       waitpid(child, &status, 0);
-      return fmt::format("did not end within {} s", limit.count());
+      return isLate ? fmt::format("did not end within {} s", limit.count()) : "was interrupted";
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }

@@ -231,6 +231,44 @@ def check_memory(name, settings):
     print(f"{name:<24}{'; '.join(cells)}")
 
 
+def scaled_problem(kind, times, tiny):
+    """Even at one times the work, the tensors are larger than the host's caches for each core."""
+    if kind == "matmul":
+        side = 64 if tiny else 2048
+        tiles = {"tile_m": 256, "tile_n": 256, "tile_k": 128, "l0_k": 64}
+        return matmul.prepare(times * side // 2, side, side, blocks=32, **tiles)
+    if kind == "add":
+        return add.prepare(length=times << (10 if tiny else 23), chunk=1 << 14, blocks=64)
+    if kind == "softmax":
+        return softmax.prepare(rows=times * (2 if tiny else 3072), columns=1000, blocks=64)
+    return flash_attention.prepare(heads=2 * times, length=16 if tiny else 2048, blocks=32)
+
+
+def cost_at_scale(kind, times, settings):
+    """The least CPU time of a launch, and how far launches raise the peak resident size."""
+    problem = scaled_problem(kind, times, settings.tiny)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = peak_kib()
+    seconds = min(timed(problem.launch)[0].cpu for _ in range(settings.repeats))
+    kib = peak_kib() - before
+    problem.check()
+    return seconds, kib / 1024
+
+
+def scale(name, settings):
+    costs = []
+    for times in (1, 10):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+            kind = name.removeprefix("scale-")
+            costs.append(fresh.submit(cost_at_scale, kind, times, settings).result())
+    (seconds, mib), (more_seconds, more_mib) = costs
+    print(
+        f"{name:<24}{1000 * seconds:.0f} and {1000 * more_seconds:.0f} CPU ms: "
+        f"{more_seconds / max(seconds, 1e-6):.1f}x, at most 12x; "
+        f"{mib:.0f} and {more_mib:.0f} MiB beyond the tensors"
+    )
+
+
 CHECKS_ON_AND_OFF = {"": {"check": True}, " --no-check": {"check": False}}
 TIMING_ONLY = {" --no-check": {"check": False, "timing_only": True}}
 ROWS = {
@@ -245,6 +283,7 @@ ROWS = {
     "check-memory": check_memory,
     "trace": trace,
     "trace-memory": trace_memory,
+    **{f"scale-{kind}": scale for kind in ("matmul", "add", "softmax", "attention")},
 }
 
 

@@ -174,7 +174,9 @@ def kinds(source, x=None, **options):
 
 
 def test_the_budget_counts_each_instruction_of_all_blocks_and_functions():
-    source = main("for r1, 0, 10, 1\ncall_simd f\nend", ".function f kind=simd\nmov r0, 1\nmov r0, 2")
+    source = main(
+        "for r1, 0, 10, 1\ncall_simd f\nend", ".function f kind=simd\nmov r0, 1\nmov r0, 2"
+    )
     # `arg`, `for`, and ten times the call, its two moves and `end`. A call is paid when it starts,
     # which the scalar unit has run ahead of; so the last calls may overdraw.
     assert kinds(source, block_num=200, budget=200 * 42) == []
@@ -287,7 +289,7 @@ def unrolls_for_ever(out: tla.Tensor):
 
 @tla.kernel
 def unrolls_too_much(out: tla.Tensor):
-    for i in tla.range_constexpr(10**30):  # here
+    for i in tla.range_constexpr(10**12):  # here
         for j in (1, 2):
             out[j] = i
 

@@ -209,5 +209,6 @@ def test_benchmarks_run_at_a_tiny_size():
         "memory",
         "trace",
         "trace-memory",
+        "scale-attention",
     ):
         assert re.search(rf"^{row} .*\d", done.stdout, re.MULTILINE)

@@ -5,13 +5,13 @@ import os
 import resource
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import h5py
 import ml_dtypes
 import numpy as np
 import pytest
+from process_support import await_writing
 from tla_sim_support import (
     ENDLESS,
     SHIFT,
@@ -270,8 +270,8 @@ def test_ctrl_c_leaves_no_file(moment):
         stderr=subprocess.PIPE,
     ) as process:
         process.stderr.readline()
-        while moment == "write" and len(os.listdir()) == 1 and process.poll() is None:
-            time.sleep(0.001)
+        if moment == "write":
+            await_writing(process)
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == -signal.SIGINT
     assert os.listdir() == ["kernel.bin"]

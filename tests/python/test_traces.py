@@ -8,12 +8,12 @@ import resource
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 from kernel_helpers import tensor
+from process_support import await_writing
 from tla_sim_support import SAMPLES, TLA_SIM, build
 from tla_sim_support import tensor as native_tensor
 from trace_support import (
@@ -234,8 +234,7 @@ def test_a_trace_that_cannot_be_finished_leaves_no_file():
     assert os.listdir() == ["kernel.bin"]
 
     with subprocess.Popen([TLA_SIM, "kernel.bin", "--trace", "trace.h5"]) as process:
-        while process.poll() is None and len(os.listdir()) == 1:
-            time.sleep(0.01)
+        await_writing(process)
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == -signal.SIGINT
     assert os.listdir() == ["kernel.bin"]

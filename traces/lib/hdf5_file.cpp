@@ -1,5 +1,7 @@
 #include "hdf5_file.h"
 
+#include "support/memory.h"
+
 #include <zlib.h>
 
 #include <algorithm>
@@ -11,6 +13,7 @@
 namespace tlasim::traces::hdf5 {
 
 Handle prepareFileAccess() {
+  requireRoomFor(kWorkingBytes);
   // After a damaged file, the library's exit handler prints errors or crashes.
   H5dont_atexit();
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);

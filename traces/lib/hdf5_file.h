@@ -1,5 +1,6 @@
 #pragma once
 
+#include "hdf5_output.h"
 #include "traces/case.h"
 
 #include <hdf5.h>
@@ -42,7 +43,7 @@ Handle prepareFileAccess();
 std::string lastError();
 
 /// HDF5 lays the file out, and the datasets' bytes are then written past it. So a long write can
-/// be interrupted, and a full disk fails here and not inside the library, which does not recover.
+/// be interrupted.
 class Writer {
 public:
   /// Writes `path` whole or not at all.
@@ -68,11 +69,13 @@ private:
   Writer(const std::filesystem::path &temporary, std::string shownAs, const Poll &poll);
   Handle creationProperties(hid_t kind) const;
   void setAttribute(hid_t object, const char *name, hid_t type, hid_t space, const void *value);
-  void finish(const std::filesystem::path &temporary);
+  void finish();
   hid_t check(hid_t status) const;
 
   std::string shownAs;
   Poll poll;
+  /// Before the handle, which writes as it closes.
+  Output output;
   Handle file;
   std::vector<std::pair<haddr_t, std::span<const std::byte>>> pending;
 };
@@ -98,7 +101,8 @@ public:
   std::vector<int64_t> integers(hid_t object, const char *name) const;
   std::string text(hid_t object, const char *name) const;
   std::span<std::byte> bytes(hid_t parent, const std::string &name, TensorStorage &storage) const;
-  /// A list of numbers of exactly this type.
+  /// Of a list of numbers of exactly this type.
+  size_t rowsOf(hid_t parent, const std::string &name, hid_t type) const;
   std::vector<std::byte> column(hid_t parent, const std::string &name, hid_t type) const;
 
   [[noreturn]] void failDamaged(std::string_view cause) const;
@@ -121,5 +125,7 @@ int64_t checksum(std::span<const std::byte> bytes, const Poll &poll = {});
 constexpr const char *kChecksumName = "crc32";
 /// Long work polls after each such piece.
 constexpr size_t kPieceBytes = 8 << 20;
+/// The library may crash when an allocation fails, so it is given this much room to work in.
+constexpr size_t kWorkingBytes = 8 << 20;
 
 } // namespace tlasim::traces::hdf5

@@ -1,5 +1,6 @@
 #include "hdf5_file.h"
 #include "support/error.h"
+#include "support/memory.h"
 
 #include <array>
 #include <cerrno>
@@ -172,13 +173,14 @@ std::span<std::byte> Reader::bytes(hid_t parent, const std::string &name,
     failDamaged(fmt::format("{} claims {} bytes, but the file has {}", pathOf(parent, name), size,
                             fileBytes));
   std::span<std::byte> data = storage.allocate(size, path);
+  requireRoomFor(kWorkingBytes);
   check(H5Dread(dataset, H5T_STD_U8LE, H5S_ALL, H5S_ALL, H5P_DEFAULT, data.data()));
   if (checksum(data) != integer(dataset, kChecksumName))
     failDamaged(fmt::format("{} does not match its checksum", pathOf(parent, name)));
   return data;
 }
 
-std::vector<std::byte> Reader::column(hid_t parent, const std::string &name, hid_t type) const {
+size_t Reader::rowsOf(hid_t parent, const std::string &name, hid_t type) const {
   /// The most that deflate can pack.
   constexpr uint64_t kMaxCompression = 1032;
   requireChild(parent, name);
@@ -191,8 +193,14 @@ std::vector<std::byte> Reader::column(hid_t parent, const std::string &name, hid
   auto rows = static_cast<uint64_t>(check(H5Sget_simple_extent_npoints(space)));
   if (rows / kMaxCompression > std::min<uint64_t>(H5Dget_storage_size(dataset), fileBytes))
     failDamaged(fmt::format("{} claims {} rows, more than it holds", pathOf(parent, name), rows));
-  std::vector<std::byte> values(rows * H5Tget_size(type));
-  if (rows > 0)
+  return rows;
+}
+
+std::vector<std::byte> Reader::column(hid_t parent, const std::string &name, hid_t type) const {
+  std::vector<std::byte> values(rowsOf(parent, name, type) * H5Tget_size(type));
+  requireRoomFor(kWorkingBytes);
+  Handle dataset(check(H5Dopen2(parent, name.c_str(), H5P_DEFAULT)));
+  if (!values.empty())
     check(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()));
   return values;
 }

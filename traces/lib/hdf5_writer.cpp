@@ -1,11 +1,10 @@
 #include "hdf5_file.h"
 #include "support/error.h"
 #include "support/file.h"
+#include "support/memory.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
-#include <fstream>
 
 namespace tlasim::traces::hdf5 {
 
@@ -18,13 +17,14 @@ void Writer::write(const fs::path &path, const Format &format, const Poll &poll,
     writer.setText(writer.root(), "format", format.name);
     writer.setInteger(writer.root(), "version", format.version);
     fill(writer);
-    writer.finish(temporary);
+    writer.finish();
   });
 }
 
 Writer::Writer(const fs::path &temporary, std::string shownAs, const Poll &poll)
-    : shownAs(std::move(shownAs)), poll(poll) {
+    : shownAs(std::move(shownAs)), poll(poll), output(temporary) {
   Handle access = prepareFileAccess();
+  check(output.serve(access));
   // The oldest encoding that has a checksum on all of its structure, and a small index of chunks.
   check(H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110));
   Handle creation = creationProperties(H5P_FILE_CREATE);
@@ -92,6 +92,7 @@ void Writer::checkedBytes(hid_t parent, const std::string &name, std::span<const
 }
 
 Handle Writer::column(hid_t parent, const std::string &name, hid_t type, hsize_t chunkRows) {
+  requireRoomFor(kWorkingBytes);
   hsize_t none = 0, unlimited = H5S_UNLIMITED;
   Handle space(check(H5Screate_simple(1, &none, &unlimited)));
   Handle creation = creationProperties(H5P_DATASET_CREATE);
@@ -103,33 +104,29 @@ Handle Writer::column(hid_t parent, const std::string &name, hid_t type, hsize_t
 }
 
 void Writer::appendChunk(hid_t column, hsize_t firstRow, hsize_t rows, std::string_view chunk) {
+  requireRoomFor(kWorkingBytes);
   hsize_t length = firstRow + rows;
   check(H5Dset_extent(column, &length));
   check(H5Dwrite_chunk(column, H5P_DEFAULT, 0, &firstRow, chunk.size(), chunk.data()));
 }
 
-void Writer::finish(const fs::path &temporary) {
+void Writer::finish() {
   check(H5Fclose(file.release()));
-  std::fstream stream(temporary, std::ios::in | std::ios::out | std::ios::binary);
-  for (auto [offset, bytes] : pending) {
-    stream.seekp(static_cast<std::streamoff>(offset));
-    for (size_t at = 0; stream && at < bytes.size(); at += kPieceBytes) {
-      stream.write(reinterpret_cast<const char *>(&bytes[at]),
-                   static_cast<std::streamsize>(std::min(kPieceBytes, bytes.size() - at)));
-      if (stream && poll)
+  for (auto [offset, bytes] : pending)
+    for (size_t at = 0; output.error == 0 && at < bytes.size(); at += kPieceBytes) {
+      output.write(offset + at, bytes.subspan(at, std::min(kPieceBytes, bytes.size() - at)));
+      if (poll)
         poll();
     }
-  }
-  stream.close();
-  if (!stream)
-    throw InputError("{}: cannot write: {}", shownAs, std::strerror(errno));
+  output.close();
+  check(0);
 }
 
 hid_t Writer::check(hid_t status) const {
-  if (status >= 0)
+  if (status >= 0 && output.error == 0)
     return status;
-  bool noRoom = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
-  throw InputError("{}: cannot write: {}", shownAs, noRoom ? std::strerror(errno) : lastError());
+  throw InputError("{}: cannot write: {}", shownAs,
+                   output.error != 0 ? std::strerror(output.error) : lastError());
 }
 
 } // namespace tlasim::traces::hdf5

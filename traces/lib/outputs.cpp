@@ -101,7 +101,7 @@ Handle hostTypeFor(hid_t stored, char kind) {
 }
 
 Array readDataset(const hdf5::Reader &file, const std::string &name, const std::string &shownAs,
-                  TensorStorage &storage) {
+                  TensorStorage &storage, int64_t maxBytes) {
   Handle dataset = file.dataset(file.root(), name);
   Handle stored(file.check(H5Dget_type(dataset)));
   Handle space(file.check(H5Dget_space(dataset)));
@@ -116,6 +116,7 @@ Array readDataset(const hdf5::Reader &file, const std::string &name, const std::
   std::optional<int64_t> bytes = arrayBytes(array.shape, array.itemBytes);
   if (!bytes)
     file.failDamaged(fmt::format("no array has the shape of {}", name));
+  checkClaimedBytes(shownAs, *bytes, maxBytes);
   array.data = storage.allocate(*bytes, shownAs);
   file.check(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, array.data.data()));
   return array;
@@ -140,6 +141,12 @@ void writeBoardOutputs(const std::filesystem::path &path, const Launch &launch, 
   });
 }
 
+void checkClaimedBytes(std::string_view shownAs, uint64_t bytes, int64_t maxBytes) {
+  if (bytes > static_cast<uint64_t>(maxBytes))
+    throw InputError("{}: claims {} bytes, far more than the tensor that it stands for", shownAs,
+                     bytes);
+}
+
 ArrayFile openOutputs(const std::filesystem::path &path) {
   auto file = std::make_shared<hdf5::Reader>(path, kFormat, hdf5::Reader::Foreign::taken);
   hid_t root = file->root();
@@ -154,9 +161,10 @@ ArrayFile openOutputs(const std::filesystem::path &path) {
     outputs.run = {file->text(root, "device"),
                    static_cast<double>(file->integer(root, "time_ns")) / 1000,
                    file->integer(root, "inputs_crc32")};
-  outputs.read = [file, datasets, shownAs = path.string()](size_t index, TensorStorage &storage) {
+  outputs.read = [file, datasets, shownAs = path.string()](size_t index, TensorStorage &storage,
+                                                           int64_t maxBytes) {
     return readDataset(*file, datasets[index], fmt::format("{}: {}", shownAs, datasets[index]),
-                       storage);
+                       storage, maxBytes);
   };
   return outputs;
 }

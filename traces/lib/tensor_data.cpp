@@ -1,8 +1,7 @@
 #include "traces/tensor_data.h"
 
 #include "support/error.h"
-
-#include <unistd.h>
+#include "support/memory.h"
 
 #include <algorithm>
 #include <cstring>
@@ -36,10 +35,8 @@ void forEachElement(const isa::Layout &layout, size_t itemBytes, size_t denseByt
 } // namespace
 
 std::span<std::byte> TensorStorage::allocate(int64_t bytes, std::string_view what) {
-  // The system grants more than it has, and kills the process that then uses it.
-  int64_t hostBytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   std::unique_ptr<std::byte, Free> block;
-  if (bytes >= 0 && bytes <= hostBytes - total)
+  if (bytes >= 0 && bytes <= hostMemoryBytes() - total)
     block.reset(static_cast<std::byte *>(std::calloc(bytes + 1, 1)));
   if (!block)
     throw InputError("{}: needs {} bytes, which is more memory than is left", what, bytes);

@@ -1,6 +1,8 @@
 #include "deflate.h"
 #include "hdf5_file.h"
 #include "support/error.h"
+#include "support/interrupt.h"
+#include "support/memory.h"
 #include "trace_description.h"
 
 #include <nlohmann/json.hpp>
@@ -8,6 +10,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 namespace tlasim::traces {
 namespace {
@@ -16,6 +19,9 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr hdf5::Format kFormat{"tla-sim trace", 1};
 constexpr size_t kChunkRows = 8192;
+constexpr int64_t kMaxEvents = int64_t{1} << 28;
+/// The analysis keeps about as much again as the events.
+constexpr int64_t kBytesPerReadEvent = 2 * sizeof(Event);
 /// Shorter planes are not worth packing on their own.
 constexpr size_t kLeastPieceBytes = 1024;
 
@@ -75,8 +81,11 @@ public:
       : file(file), group(file.group(file.root(), "events")) {}
 
   Row add(const Event &event) override {
-    if (rows.size() == kChunkRows)
+    if (rows.size() == kChunkRows) {
       flush();
+      if (written == kMaxEvents)
+        throw InputError("a trace may hold {} events, and this run has more", kMaxEvents);
+    }
     rows.push_back(event);
     return written + std::ssize(rows) - 1;
   }
@@ -125,15 +134,22 @@ private:
   Row written = 0;
 };
 
-std::vector<Event> readEvents(const hdf5::Reader &file) {
+std::vector<Event> readEvents(const hdf5::Reader &file, const std::filesystem::path &path) {
   hdf5::Handle group = file.group(file.root(), "events");
-  std::vector<Event> events;
-  for (const Column &column : listColumns()) {
-    std::vector<std::byte> values = file.column(group, column.name, column.type);
-    if (column.offset == offsetof(Event, core))
-      events.resize(values.size() / column.bytes);
-    if (values.size() != events.size() * column.bytes)
+  std::vector<Column> columns = listColumns();
+  size_t count = file.rowsOf(group, columns.front().name, columns.front().type);
+  for (const Column &column : columns)
+    if (file.rowsOf(group, column.name, column.type) != count)
       file.failDamaged(fmt::format("/events/{} has another length than /events/core", column.name));
+  if (int64_t most = std::min(kMaxEvents, hostMemoryBytes() / kBytesPerReadEvent);
+      std::cmp_greater(count, most))
+    throw InputError("{}: has {} events, but this machine can read {} at most", path.string(),
+                     count, most);
+  std::vector<Event> events(count);
+  for (const Column &column : columns) {
+    if (isInterrupted())
+      throw InputError("{}: reading was interrupted", path.string());
+    std::vector<std::byte> values = file.column(group, column.name, column.type);
     for (size_t row = 0; row < events.size(); ++row)
       std::memcpy(reinterpret_cast<std::byte *>(&events[row]) + column.offset,
                   &values[row * column.bytes], column.bytes);
@@ -190,7 +206,7 @@ Trace readTrace(const std::filesystem::path &path) {
   hdf5::Reader file(path, kFormat);
   TensorStorage storage;
   std::span<std::byte> text = file.bytes(file.root(), "run", storage);
-  Trace trace{{}, path.filename().string(), readEvents(file)};
+  Trace trace{{}, path.filename().string(), readEvents(file, path)};
   try {
     static_cast<RunDescription &>(trace) =
         parseDescription({reinterpret_cast<const char *>(text.data()), text.size()});

@@ -3,7 +3,6 @@
 #include "support/file.h"
 #include "traces/view.h"
 
-#include <csignal>
 #include <iostream>
 
 using namespace tlasim;
@@ -85,8 +84,6 @@ ExitStatus view(const std::string &input, const po::variables_map &given) {
 } // namespace
 
 int main(int argc, char **argv) {
-  // A limit on file size then fails the write, which can clean up.
-  std::signal(SIGXFSZ, SIG_IGN);
   return guardedMain("tla-view", [&] {
     CommandLine command{"tla-view", "trace.h5 [other.h5] [options]",
                         "Says what bounds a traced kernel, or what changed from the first trace to "

@@ -4,6 +4,7 @@
 #include "driver/cache.h"
 #include "encoding/encode.h"
 #include "isa/scalar.h"
+#include "support/memory.h"
 
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/IR/Verifier.h>
@@ -17,6 +18,11 @@ using namespace mlir;
 namespace {
 
 std::atomic<uint64_t> buildersMade;
+
+// MLIR aborts or crashes when an allocation fails, so a cap on memory must be met before it does.
+constexpr size_t kRoomToStage = size_t{32} << 20;
+constexpr size_t kRoomToCompileOperation = size_t{4} << 10;
+constexpr size_t kOperationsPerRoomCheck = 1024;
 
 TypeInfo infoOfType(Type type) {
   TypeInfo info =
@@ -118,6 +124,8 @@ Value KernelBuilder::State::constant(isa::DType dtype, int64_t bits) {
 
 Operation *KernelBuilder::State::append(StringRef name, ValueRange operands,
                                         const StagedAttributes &attributes) {
+  if (++appended % kOperationsPerRoomCheck == 0)
+    requireRoomFor(kRoomToStage);
   OpBuilder builder = appender();
   OperationState plan(location, ("tla." + name).str());
   if (!plan.name.hasInterface<tla::Checked>())
@@ -149,6 +157,7 @@ Operation *KernelBuilder::State::append(StringRef name, ValueRange operands,
 
 OwningOpRef<ModuleOp> KernelBuilder::State::finish() {
   innermost<tla::KernelOp>();
+  requireRoomFor(kRoomToStage + appended * kRoomToCompileOperation);
   session.check(verify(*module));
   OwningOpRef<ModuleOp> copy = module->clone();
   cast<tla::KernelOp>(copy->getBody()->front())
@@ -157,8 +166,10 @@ OwningOpRef<ModuleOp> KernelBuilder::State::finish() {
 }
 
 KernelBuilder::KernelBuilder(const std::string &name, bool autoSync,
-                             const std::vector<Frame> &frames)
-    : state(std::make_unique<State>(name, autoSync, frames)) {}
+                             const std::vector<Frame> &frames) {
+  requireRoomFor(kRoomToStage);
+  state = std::make_unique<State>(name, autoSync, frames);
+}
 
 KernelBuilder::~KernelBuilder() = default;
 

@@ -1,6 +1,7 @@
 // The builder's regions, branches and loops.
 
 #include "driver/builder_state.h"
+#include "isa/limits.h"
 
 namespace tlasim::compiler {
 
@@ -42,12 +43,21 @@ bool canPrecedeItsBlock(Operation *op) {
 
 } // namespace
 
+void KernelBuilder::State::enter(Block &block) {
+  open = &block;
+  size_t depth = 0;
+  for (Operation *op = block.getParentOp(); op != kernel; op = op->getParentOp())
+    ++depth;
+  if (depth > isa::kMaxNesting)
+    fail(fmt::format("branches, loops and regions are nested more than {} deep", isa::kMaxNesting));
+}
+
 void KernelBuilder::beginRegion(const std::string &name, const StagedOperands &operands,
                                 const StagedAttributes &attributes) {
   Operation *op = state->append(name, state->unwrapAll(operands), attributes);
   if (op->getNumRegions() != 1)
     state->fail(fmt::format("tla.{} has no region", name));
-  state->open = &op->getRegion(0).front();
+  state->enter(op->getRegion(0).front());
 }
 
 void KernelBuilder::endRegion() {
@@ -72,7 +82,7 @@ void KernelBuilder::beginIf(const StagedValue &condition) {
   auto branch = state->appender().create<flow::IfOp>(state->location, TypeRange(),
                                                      state->unwrapCondition(condition));
   branch.getElseRegion().emplaceBlock();
-  state->open = &branch.getThenRegion().emplaceBlock();
+  state->enter(branch.getThenRegion().emplaceBlock());
 }
 
 void KernelBuilder::beginElse() {
@@ -107,7 +117,7 @@ StagedValues KernelBuilder::endIf(const StagedValues &thenValues, const StagedVa
 }
 
 StagedValues KernelBuilder::State::openLoop(Operation *loop, TypeRange arguments) {
-  open = &loop->getRegion(0).emplaceBlock();
+  enter(loop->getRegion(0).emplaceBlock());
   for (Type type : arguments)
     open->addArgument(type, location);
   return wrapAll(open->getArguments());

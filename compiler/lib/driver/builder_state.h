@@ -26,6 +26,8 @@ struct KernelBuilder::State {
                           const StagedAttributes &attributes);
   mlir::OpBuilder appender() { return mlir::OpBuilder::atBlockEnd(open); }
 
+  /// Makes it the open block. Fails if it lies too deep.
+  void enter(mlir::Block &block);
   /// Gives the block's arguments.
   StagedValues openLoop(mlir::Operation *loop, mlir::TypeRange arguments);
 
@@ -44,6 +46,7 @@ struct KernelBuilder::State {
   mlir::OwningOpRef<mlir::ModuleOp> module;
   tla::KernelOp kernel;
   mlir::Block *open;
+  size_t appended = 0;
   std::vector<mlir::Value> values;
   std::vector<mlir::Attribute> arguments;
   llvm::DenseMap<mlir::Type, std::shared_ptr<TypeInfo>> types;

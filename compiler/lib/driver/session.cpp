@@ -2,10 +2,14 @@
 
 #include "dialect/tla.h"
 #include "driver/after_pass.h"
+#include "driver/text_limits.h"
 #include "encoding/encode.h"
 #include "passes/passes.h"
 
+#include <llvm/Support/ErrorHandling.h>
 #include <mlir/Parser/Parser.h>
+
+#include <new>
 
 namespace tlasim::compiler {
 
@@ -24,6 +28,16 @@ std::string formatRemarks(const Remark &fault, const std::vector<Remark> &notes)
     text += "\n" + place(note) + "note: " + note.message;
   return text;
 }
+
+/// Where LLVM calls malloc itself, it would abort. This fails as `new` does.
+[[noreturn]] void failToAllocate(void *, const char *, bool) {
+  if (std::new_handler handler = std::get_new_handler())
+    handler();
+  throw std::bad_alloc();
+}
+
+[[maybe_unused]] const bool handlesAllocation =
+    (llvm::install_bad_alloc_error_handler(failToAllocate), true);
 
 } // namespace
 
@@ -70,6 +84,7 @@ std::string printWithLocations(Operation *op) {
 
 isa::Kernel compileText(const std::string &text, const std::string &fileName,
                         const Options &options, PassDumps *dumps) {
+  checkNestingOfText(text, fileName);
   Session session;
   StringRef content = text;
   content.consume_front("\xEF\xBB\xBF");

@@ -2,6 +2,7 @@
 #include "dialect/tla.h"
 #include "dialect/variable.h"
 #include "passes/passes.h"
+#include "support/interrupt.h"
 #include "target910b/passes.h"
 
 #include <mlir/Transforms/Passes.h>
@@ -56,7 +57,7 @@ public:
   }
 
   void runOnOperation() override {
-    if (failed(info.run(getOperation(), options)))
+    if (isInterrupted() || failed(info.run(getOperation(), options)))
       signalPassFailure();
   }
 

@@ -1,6 +1,7 @@
 #include "isa/native_sources.h"
 
 #include "isa/ascendc.h"
+#include "isa/limits.h"
 #include "support/error.h"
 #include "support/file.h"
 
@@ -13,7 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kMaxSourceBytes = size_t{64} << 20;
 constexpr size_t kMaxIncludeDepth = 200;
 
 const std::vector<SourceFile> &pyptoHeaders() {
@@ -116,7 +116,7 @@ public:
     bool once = std::ranges::any_of(lines, isOnce);
     if (once && unconditional.contains(&file))
       return;
-    if (open.size() > kMaxIncludeDepth || text.size() > kMaxSourceBytes)
+    if (open.size() > kMaxIncludeDepth || text.size() > kMaxCppFileBytes)
       throw InputError("{}: its includes nest too deeply", file.path);
     if (conditions == 0)
       unconditional.insert(&file);
@@ -183,7 +183,7 @@ NativeFiles gatherNativeFiles(const SourceFile &source,
         return fs::is_regular_file(path, ignored);
       });
       if (found != paths.end() && seen.insert(*found).second)
-        pending.emplace_back(SourceFile{*found, readFile(*found, kMaxSourceBytes)},
+        pending.emplace_back(SourceFile{*found, readFile(*found, kMaxCppFileBytes)},
                              inLibrary || includedName(line.directive).starts_with("pto/"));
     }
     (inLibrary ? files.library : files.carried).push_back(std::move(file));

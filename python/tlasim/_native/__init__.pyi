@@ -261,6 +261,15 @@ def make_page(trace: str | PathLike[str], max_events: int) -> str:
 def analyze(trace: str | PathLike[str]) -> str:
     """What `tla-view --json` prints."""
 
+def write_file(path: str | PathLike[str], content: bytes) -> None:
+    """Whole or not at all."""
+
+def host_targets() -> list[str]:
+    """The Highway targets that data work can use here, best first."""
+
+def use_host_target(name: str) -> None:
+    """For tests, between launches. An empty name is the best."""
+
 def launch(
     kernel: Kernel,
     arguments: Sequence[ScalarArgument | TensorArgument],
@@ -287,6 +296,9 @@ def launch(
     and trace.h5 beside them as it runs.
     """
 
+MAX_THREADS: int
+MAX_BLOCKS: int
+MAX_SIMT_THREADS: int
 DEFAULT_BUDGET: int
 DEFAULT_TIMEOUT: float
 # By name: the architecture, and whether it is a board.

@@ -72,6 +72,7 @@ class CompiledKernel:
         self._kernel = compiled.kernel
         self._arguments = arguments
         self._generation = generation
+        self._known_resources: Resources | None = None
         self._flags = flags
 
     @property
@@ -120,9 +121,12 @@ class CompiledKernel:
         """This object, which the older generation keeps apart from its executor."""
         return self
 
-    @functools.cached_property
+    # Before Python 3.12 a cached_property holds a lock, which a forked child could inherit.
+    @property
     def _resources(self) -> Resources:
-        return Resources(self._kernel, self._flags)
+        if self._known_resources is None:
+            self._known_resources = Resources(self._kernel, self._flags)
+        return self._known_resources
 
     @property
     def kernel_mode(self) -> str:

@@ -39,6 +39,7 @@ def watch(array: object, address: int, size: int) -> None:
 
 def current() -> _native.KeptL2:
     """For the launch that is about to run. One that does not keep L2 empties it."""
-    while _freed:
-        _kept.forget(*_freed.pop())
+    with contextlib.suppress(IndexError):  # another thread took the last
+        while _freed:
+            _kept.forget(*_freed.pop())
     return _kept

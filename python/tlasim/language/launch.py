@@ -8,6 +8,7 @@ import operator
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from .._native import MAX_BLOCKS, MAX_SIMT_THREADS
 from ..staging.trace import Trace, current_trace, emit_with, refuse
 from . import grid
 from .control import Block, Range, Region, xyz
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
     from .._native.compiler import Attribute, Operand
 
 _DEFAULT_THREADS = 128
-_MOST_THREADS = 2048
-_MOST_BLOCKS = 65535
 
 
 def _extents(call: str, name: str, value: object) -> tuple[int, ...]:
@@ -68,12 +67,12 @@ class Kernel(Block):
             refuse(f"{call}: expects one to three extents, not {len(blocks)}")
         for extent in blocks:
             known = index(call, "blocks", extent)
-            if isinstance(known, int) and not 1 <= known <= _MOST_BLOCKS:
-                refuse_argument(call, "blocks", f"from 1 to {_MOST_BLOCKS}", known)
+            if isinstance(known, int) and not 1 <= known <= MAX_BLOCKS:
+                refuse_argument(call, "blocks", f"from 1 to {MAX_BLOCKS}", known)
         self._blocks = blocks
         self._threads = _extents(call, "threads", _DEFAULT_THREADS if threads is None else threads)
-        if math.prod(self._threads) > _MOST_THREADS:
-            refuse(f"{call}: `threads` must be at most {_MOST_THREADS} in all, not {threads!r}")
+        if math.prod(self._threads) > MAX_SIMT_THREADS:
+            refuse(f"{call}: `threads` must be at most {MAX_SIMT_THREADS} in all, not {threads!r}")
         self._attributes: dict[str, Attribute] = {}
         if prelude is not None:
             self._attributes["prelude"] = expect(call, "prelude", prelude, str, "text")

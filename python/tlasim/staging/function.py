@@ -48,7 +48,7 @@ def _compile(tree: ast.FunctionDef, original: CodeType, owner: str) -> CodeType:
     rewrite(tree, [parameter.arg for parameter in parameters])
 
     closure = ", ".join([*original.co_freevars, *_RUNTIME_CELLS])
-    module: Any = ast.parse(f"class {owner}:\n def outer({closure}): pass")
+    module: Any = source.parse(f"class {owner}:\n def outer({closure}): pass")
     module.body[0].body[0].body = [tree]
     flags = original.co_flags & __future__.annotations.compiler_flag
     code = compile(module, original.co_filename, "exec", flags, dont_inherit=True)

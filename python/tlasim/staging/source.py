@@ -5,12 +5,29 @@ from __future__ import annotations
 import ast
 import functools
 import linecache
+import os
+import threading
 from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .._native.compiler import Frame
+
+
+# Before 3.11.5, Python's parser fails if a second thread enters it, as it can during a collection.
+_parser_lock = threading.RLock()
+os.register_at_fork(
+    before=_parser_lock.acquire,
+    after_in_parent=_parser_lock.release,
+    after_in_child=_parser_lock.release,
+)
+
+
+def parse(text: str, file: str = "<unknown>") -> ast.Module:
+    """As `ast.parse`, from any thread."""
+    with _parser_lock:
+        return ast.parse(text, file)
 
 
 def text_of_file(file: str) -> str:
@@ -46,7 +63,7 @@ class _FileIndex:
         self.targets: dict[int, list[ast.expr]] = {}
         self.loops: list[ast.For | ast.While] = []
         try:
-            body = ast.parse(text).body
+            body = parse(text).body
         except (SyntaxError, ValueError):
             return
         for node in _statements(body):
@@ -72,7 +89,7 @@ def parse_function(code: CodeType, lines: list[str]) -> ast.FunctionDef | None:
     first, last = span
     text = "".join(lines[first - 1 : last])
     head = "\n" * (first - 2) + "if 1:\n" if text[0] in " \t" else "\n" * (first - 1)
-    tree = ast.parse(head + text, code.co_filename)
+    tree = parse(head + text, code.co_filename)
     return next(node for node in _statements(tree.body) if isinstance(node, ast.FunctionDef))
 
 

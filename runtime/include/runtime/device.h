@@ -62,6 +62,8 @@ private:
   virtual Result runChecked(const isa::Kernel &kernel, const Launch &launch) = 0;
 };
 
+constexpr int kMaxThreads = 1024;
+
 /// Its `run` throws sim::Interrupted when the options ask for it.
 std::unique_ptr<Device> makeSimulator(models::Chip chip, sim::Options options);
 

@@ -14,6 +14,13 @@ namespace {
 
 constexpr std::string_view kTimeName = "time_us";
 
+/// Allows for 4-bit elements that are stored as doubles, and lets a modest array of the wrong shape
+/// be refused for its shape.
+int64_t mostBytesFor(size_t tensorBytes) {
+  constexpr int64_t kWidening = 16, kModest = int64_t{256} << 20;
+  return static_cast<int64_t>(tensorBytes) * kWidening + kModest;
+}
+
 /// Goes by the content, since names are often wrong.
 traces::ArrayFile openArrayFile(const std::string &path) {
   std::error_code ignored;
@@ -30,8 +37,9 @@ traces::ArrayFile openArrayFile(const std::string &path) {
     return traces::openOutputs(path);
   if (start != "\x93NUM")
     throw InputError("{}: not an HDF5, .npz or .npy file", path);
-  return {{std::filesystem::path(path).stem()},
-          [path](size_t, traces::TensorStorage &storage) { return readNpy(path, storage); }};
+  return {
+      {std::filesystem::path(path).stem()},
+      [path](size_t, traces::TensorStorage &storage, int64_t) { return readNpy(path, storage); }};
 }
 
 /// For each argument, the index of its array. A lone array of another name is the lone output.
@@ -67,7 +75,8 @@ void takeTime(const traces::ArrayFile &file, const std::string &path, RecordedOu
     return;
   traces::TensorStorage scratch;
   std::string shownAs = fmt::format("{}: {}", path, kTimeName);
-  double time = onlyNumberOf(file.read(name - file.names.begin(), scratch), shownAs);
+  double time =
+      onlyNumberOf(file.read(name - file.names.begin(), scratch, mostBytesFor(0)), shownAs);
   if (!std::isfinite(time) || time <= 0)
     throw InputError("{}: expected a time above 0, got {}", shownAs, time);
   recorded.timeUs = time;
@@ -107,7 +116,8 @@ RecordedOutputs readRecordedOutputs(const std::string &path, const isa::Kernel &
   std::vector<std::string_view> missing;
   for (size_t i = 0; i < matches.size(); ++i) {
     if (std::optional<size_t> index = matches[i])
-      recorded.expectations.push_back({i, file.read(*index, storage), path});
+      recorded.expectations.push_back(
+          {i, file.read(*index, storage, mostBytesFor(launch.arguments[i].data.size())), path});
     else if (isOutput(kernel.arguments[i]))
       missing.push_back(kernel.arguments[i].name);
   }

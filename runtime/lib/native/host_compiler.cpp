@@ -182,9 +182,9 @@ fs::path HostCompiler::link(const std::string &text) const {
   TemporaryFolder folder;
   fs::path input = folder.path() / "kernel.ii";
   writeFile(input, text);
-  replaceFile(library, [&](const fs::path &temporary) {
-    run({"-shared", "-pthread", "-Wl,-z,defs", input, "-o", temporary});
-  });
+  fs::path output = folder.path() / "kernel.so";
+  run({"-shared", "-pthread", "-Wl,-z,defs", input, "-o", output});
+  writeFile(library, readFile(output, kMaxPreprocessedBytes));
   return library;
 }
 

@@ -102,7 +102,8 @@ struct CoreEntry {
     try {
       for (const CoreEntry &core : cores)
         threads.emplace_back([&] {
-          core.enterCore({block, blockCount, core.subBlock, core.subBlockCount}, sharedStateOfBlock);
+          core.enterCore({block, blockCount, core.subBlock, core.subBlockCount},
+                         sharedStateOfBlock);
           core.enter(values.data());
         });
     } catch (const std::exception &) {

@@ -2,6 +2,8 @@
 
 #include "defined/core_shadow.h"
 #include "sim/execute.h"
+#include "support/fork_guard.h"
+#include "support/memory.h"
 
 #include <algorithm>
 #include <cstring>
@@ -9,6 +11,10 @@
 namespace tlasim::sim {
 
 namespace {
+
+/// Its stack, and the arena that malloc reserves for it. The C library ends the process if it
+/// cannot allocate a thread's own variables.
+constexpr size_t kRoomForThread = size_t{160} << 20;
 
 /// A planned call spreads its own marks, and none of them can escape.
 void spreadMarks(const Task &task, CoreShadow &shadow) {
@@ -96,7 +102,8 @@ void Batch::start(int threadCount) {
   auto busyQueues = std::ranges::count_if(
       queues, [](const Queue &queue) { return queue.done < queue.entries.size(); });
   try {
-    while (std::ssize(threads) < std::min<int64_t>(threadCount, busyQueues))
+    while (std::ssize(threads) < std::min<int64_t>(threadCount, busyQueues) &&
+           hasRoomFor(kRoomForThread * (threads.size() + 1)))
       threads.emplace_back([this] {
         try {
           work(false);
@@ -156,12 +163,15 @@ void Batch::runQueue(Queue &queue, std::unique_lock<std::mutex> &lock, bool isCa
     uint32_t next = queue.done;
     lock.unlock();
     // The lock is needed again only where this queue meets another.
-    do {
-      if (isCaller)
-        poll();
-      run(queue.entries[next++].task);
-    } while (next < queue.entries.size() && !queue.entries[next - 1].isAwaited &&
-             queue.entries[next].earlierCount == 0 && !abandoned);
+    {
+      ForkGuard guard;
+      do {
+        if (isCaller)
+          poll();
+        run(queue.entries[next++].task);
+      } while (next < queue.entries.size() && !queue.entries[next - 1].isAwaited &&
+               queue.entries[next].earlierCount == 0 && !abandoned);
+    }
     lock.lock();
     queue.done = next;
     progress.notify_all();

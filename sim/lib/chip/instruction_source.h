@@ -27,8 +27,8 @@ public:
 /// A program of a kernel.bin.
 class InterpretedSource final : public InstructionSource {
 public:
-  InterpretedSource(const DecodedFunction &program, const ExecutionContext &context,
-                    Budget &budget, const std::function<void()> &poll)
+  InterpretedSource(const DecodedFunction &program, const ExecutionContext &context, Budget &budget,
+                    const std::function<void()> &poll)
       : watch(budget, poll), interpreter(program, context, {}, &watch) {}
 
   bool next(Operation &operation) override {

@@ -167,8 +167,7 @@ void completeAndList(Run &run, Poller &poller) {
     AccessList list(run, temporary);
     run.observers.push_back(&list);
     complete(run, poller, run.options.trace);
-    if (!list.finish())
-      throw InputError("{}: cannot write", run.options.accesses.string());
+    list.finish();
   });
 }
 

@@ -38,7 +38,7 @@ Bridge::Bridge(Run &run, NativeKernel &native)
                                           [&](const auto &one) { return one && one->holds(at); });
              },
              [this](uintptr_t address, uintptr_t at) { return windows.admit(address, at); },
-[this](uintptr_t at) { chargeTick(at); }}),
+             [this](uintptr_t at) { chargeTick(at); }}),
       windows(native.kernel, run.launch, run.memories.of({}), run.chip.capacity(Memory::ub)) {
   for (size_t i = 0; i < libraries.size(); ++i)
     if (!native.libraries[i].empty())

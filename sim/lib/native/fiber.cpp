@@ -3,6 +3,7 @@
 #include "support/error.h"
 
 #include <array>
+#include <memory>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -23,8 +24,20 @@ pthread_t scopeThread;
 Fiber *runningFiber = nullptr;
 std::array<struct sigaction, NSIG> formerActions;
 
+void restoreHandlers() {
+  for (int signal : kCaughtSignals)
+    sigaction(signal, &formerActions[signal], nullptr);
+  activeScope = nullptr;
+}
+
 std::timed_mutex &scopeMutex() {
   static std::timed_mutex mutex;
+  // The thread that has the scope does not exist in a forked child.
+  [[maybe_unused]] static int registered = pthread_atfork(nullptr, nullptr, [] {
+    if (activeScope != nullptr)
+      restoreHandlers();
+    std::construct_at(&mutex);
+  });
   return mutex;
 }
 
@@ -70,10 +83,8 @@ FiberScope::FiberScope(Hooks given)
 FiberScope::~FiberScope() {
   if (hasTimer)
     timer_delete(timer);
-  for (int signal : kCaughtSignals)
-    sigaction(signal, &formerActions[signal], nullptr);
+  restoreHandlers();
   sigaltstack(&formerStack, nullptr);
-  activeScope = nullptr;
 }
 
 Fiber::Fiber(size_t bytes)

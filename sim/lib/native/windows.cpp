@@ -34,6 +34,8 @@ Windows::Mapping Windows::reserve(size_t bytes, int protection, uintptr_t at) {
   Mapping mapping(start == MAP_FAILED ? nullptr : static_cast<std::byte *>(start), Unmap{bytes});
   if (!mapping || (at != 0 && bitsOf(start) != at))
     throw InputError("the host cannot give the address ranges that the kernel's C++ needs");
+  // A child that another thread forks needs the address for its own launches.
+  madvise(start, bytes, MADV_DONTFORK);
   return mapping;
 }
 

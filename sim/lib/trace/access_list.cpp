@@ -1,8 +1,12 @@
 #include "trace/access_list.h"
 
 #include "chip/run.h"
+#include "support/error.h"
 
 #include <fmt/format.h>
+
+#include <cerrno>
+#include <cstring>
 
 namespace tlasim::sim {
 
@@ -41,6 +45,21 @@ void AccessList::started(CoreId core, const Operation &operation, const Timing &
       info.mnemonic,
       fmt::join(std::span(operation.command.operands).first(info.requiredOperands()), ","),
       fmt::join(accesses, ","));
+  check();
+  constexpr int64_t kMaxLines = int64_t{1} << 25;
+  if (++lines > kMaxLines)
+    throw InputError("{}: may list {} instructions, and this run has more",
+                     run.options.accesses.string(), kMaxLines);
+}
+
+void AccessList::finish() {
+  file.close();
+  check();
+}
+
+void AccessList::check() const {
+  if (!file)
+    throw InputError("{}: cannot write: {}", run.options.accesses.string(), std::strerror(errno));
 }
 
 } // namespace tlasim::sim

@@ -18,12 +18,15 @@ public:
                   std::span<const Interpreter::ActiveLoop>) override {}
   void started(CoreId core, const Operation &operation, const Timing &timing,
                const Footprint &footprint) override;
-  /// False if the file could not be written.
-  bool finish() { return static_cast<bool>(file.flush()); }
+  /// Throws InputError if the file could not be written, as `started` may.
+  void finish();
 
 private:
+  void check() const;
+
   const Run &run;
   std::ofstream file;
+  int64_t lines = 0;
 };
 
 } // namespace tlasim::sim

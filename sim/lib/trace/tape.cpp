@@ -57,7 +57,7 @@ void TapeHead::fill(std::span<std::byte> bytes) {
       source->read(offset, piece);
       if (piece.empty())
         throw InputError("the record of this launch is too long to keep, or cannot be read back; "
-"capture the launch to get its trace");
+                         "capture the launch to get its trace");
       offset += piece.size();
       used = 0;
     }

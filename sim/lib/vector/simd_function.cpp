@@ -47,9 +47,9 @@ class SimdFunction::Walk {
 public:
   Walk(const SimdFunction &owner, std::span<const int64_t> arguments, const CoreMemory *memory,
        const Machine *machine, RegisterMarks *marks, VectorCall &call)
-      : builder(owner.code.function, machine, marks),
-        budget(owner.context.budgetOfCall()), watch(budget, owner.context.poll), interpreter(owner.code, {}, arguments, &watch), owner(owner),
-        memory(memory), machine(machine), call(call),
+      : builder(owner.code.function, machine, marks), budget(owner.context.budgetOfCall()),
+        watch(budget, owner.context.poll), interpreter(owner.code, {}, arguments, &watch),
+        owner(owner), memory(memory), machine(machine), call(call),
         log(owner.code.function, owner.context.checkBounds,
             owner.context.chip.capacity(isa::Memory::ub)) {
     if (SimdRaces *races = owner.races.get()) {

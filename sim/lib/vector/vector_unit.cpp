@@ -84,7 +84,8 @@ struct VectorUnit::State {
 };
 
 VectorUnit::VectorUnit(const isa::Kernel &kernel, const models::Chip &chip, BoundsCheck checkBounds,
-                       std::function<void()> poll, const AllocationEnds *checked, const Budget *budget)
+                       std::function<void()> poll, const AllocationEnds *checked,
+                       const Budget *budget)
     : state(new State{{kernel, chip, std::move(checkBounds), std::move(poll), checked, budget}}) {}
 
 VectorUnit::~VectorUnit() = default;

@@ -28,4 +28,7 @@ struct CommandLine {
 /// Runs a command's main(), and turns whatever it throws into a message and an exit status.
 int guardedMain(const char *name, const std::function<int()> &body) noexcept;
 
+/// Inside guardedMain, for where an exception cannot be thrown.
+[[noreturn]] void exitOutOfMemory();
+
 } // namespace tlasim

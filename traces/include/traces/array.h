@@ -47,9 +47,13 @@ void writeBoardOutputs(const std::filesystem::path &path, const Launch &launch, 
 /// Named arrays, which are read only when they are asked for.
 struct ArrayFile {
   std::vector<std::string> names;
-  std::function<Array(size_t index, TensorStorage &storage)> read;
+  /// A compressed array of over `maxBytes` is refused before it is unpacked.
+  std::function<Array(size_t index, TensorStorage &storage, int64_t maxBytes)> read;
   std::optional<BoardRun> run;
 };
+
+/// Throws InputError if an array claims more than it may.
+void checkClaimedBytes(std::string_view shownAs, uint64_t bytes, int64_t maxBytes);
 
 /// Takes an out.h5, or any HDF5 file with datasets at its root. Throws InputError, as `read` does.
 ArrayFile openOutputs(const std::filesystem::path &path);
