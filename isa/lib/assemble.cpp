@@ -90,6 +90,8 @@ public:
       for (; !rest.empty(); ++lineNumber) {
         std::string_view line = rest.substr(0, rest.find('\n'));
         rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+        if (line.find('\0') != std::string_view::npos)
+          throw InputError("not assembly text: it holds a zero byte");
         LineScanner scanner(line);
         readLine(scanner);
       }
@@ -193,7 +195,7 @@ private:
 
   Operand readOperand(LineScanner &line, const OperandInfo &info, size_t index) {
     Function &function = kernel.functions.back();
-    if (info.kind == OperandKind::Reference && std::isdigit(line.peek()) == 0) {
+    if (info.kind == OperandKind::Reference && std::isdigit(uint8_t(line.peek())) == 0) {
       references.push_back(
           {kernel.functions.size() - 1, function.code.size(), index, info.table, "", lineNumber});
       read(line, references.back().name);

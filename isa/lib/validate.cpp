@@ -15,6 +15,7 @@ namespace tlasim::isa {
 namespace {
 
 constexpr int64_t kMaxScalarRegisters = 1 << 20;
+constexpr int64_t kMaxSimtRegisters = 1 << 27;
 constexpr int64_t kMaxSpillSlots = 1 << 12;
 constexpr int64_t kMaxPipeBufferBytes = 1 << 26;
 constexpr int64_t kMaxAllocationEnd = 1 << 30;
@@ -323,6 +324,9 @@ private:
     case Opcode::CallSimt: {
       auto call = command.as<op::CallSimt>();
       require(isThreadBlock({call.x, call.y, call.z}), "takes 1 to {} threads", kMaxSimtThreads);
+      require(call.x * call.y * call.z * kernel.functions[call.function].scalarRegisters <=
+                  kMaxSimtRegisters,
+              "its threads have more than {} registers together", kMaxSimtRegisters);
       return checkCall(call.function, FunctionKind::simt, rest);
     }
     case Opcode::VCast: {

@@ -53,9 +53,13 @@ std::vector<CachedRun> KeptL2::contentsFor(const Launch &launch) const {
 
 void KeptL2::keep(const Launch &launch, std::vector<CachedRun> contents) {
   runs = std::move(contents);
-  for (CachedRun &run : runs)
-    if (run.argument != CachedRun::kElsewhere)
-      run.offset += addressOf(launch.arguments[std::exchange(run.argument, CachedRun::kElsewhere)]);
+  for (CachedRun &run : runs) {
+    int64_t argument = std::exchange(run.argument, CachedRun::kElsewhere);
+    if (argument >= std::ssize(launch.arguments)) // a pipe buffer, which goes with its launch
+      run.offset = kNowhere;
+    else if (argument != CachedRun::kElsewhere)
+      run.offset += addressOf(launch.arguments[argument]);
+  }
 }
 
 void KeptL2::forget(int64_t address, int64_t bytes) {

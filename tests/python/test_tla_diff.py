@@ -281,6 +281,8 @@ def test_unclear_profiler_files_are_refused(captured):
         ("Op Name;Task Duration(us)\ntwice;1,234\n", "a decimal or a thousands comma"),
         ("Op Name,Task Duration(us)\nAdd,1\nMul,2\n", "which of its kernels (Add, Mul) is 'twice'"),
         ("aiv_vec_time(us),block_id\n1,0\n#DIV/0!,1\n", "bad.csv:3: '#DIV/0!'"),
+        ("Task Duration(s)\n1e308\n", "bad.csv:2: '1e308' under 'Task Duration(s)' is no time"),
+        ("Task Duration(ns)\n1e-308\n", "is no time that a kernel takes"),
         ("PK\3\4", "save the sheet as CSV"),
     ):
         Path("bad.csv").write_text(content)

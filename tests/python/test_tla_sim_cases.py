@@ -99,6 +99,15 @@ def test_an_edited_case_runs_once_its_checksum_is_renewed():
     assert outputs(*REPLAY)["y"][0] == 51
 
 
+def test_contents_of_l2_that_end_inside_a_run_are_refused():
+    capture()
+    with h5py.File(CASE, "r+") as case:
+        case["l2/contents"] = np.int64([0, 0, 16]).view(np.uint8)
+        case["l2/contents"].attrs["crc32"] = zlib.crc32(case["l2/contents"][()])
+        case["l2"].attrs["state"] = "keep"
+    assert "the contents of L2 end inside a run" in refusal(*REPLAY)
+
+
 @pytest.mark.parametrize(
     ("place", "name", "value", "cause"),
     [

@@ -239,6 +239,33 @@ def test_a_damaged_table_is_refused():
 
 
 @pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda run: run.update(block_num=2**62), f"the run has {2**62} blocks"),
+        (lambda run: run.update(cycles=2**64 - 1), "'cycles' is out of range"),
+        (lambda run: run.update(cycles=2**52, cores=run["cores"] * 999), f"has {2**52} cycles"),
+        (lambda run: run["chip"].update(clock_mhz=1e-308), "an impossible rate"),
+        (lambda run: run["chip"].update(hbm_gb_per_s=1e308), "an impossible rate"),
+    ],
+)
+def test_a_number_that_would_overflow_is_refused(change, cause):
+    shutil.copy(SAMPLES / "trace-v1.h5", "trace.h5")
+    alter_description(change)
+    assert cause in refusal("trace.h5")
+
+
+def test_events_whose_sum_would_overflow_are_refused():
+    shutil.copy(SAMPLES / "trace-v1.h5", "trace.h5")
+    alter_description(lambda run: run.update(cycles=2**52))
+    with h5py.File("trace.h5", "r+") as file:
+        for name, column in file["events"].items():
+            first = column[0]
+            column.resize((4096,))
+            column[:] = 2**51 if name == "busy" else first
+    assert "its events take more than" in refusal("trace.h5")
+
+
+@pytest.mark.parametrize(
     ("flags", "cause"),
     [
         (["--format", "pdf", "-o", "x"], "--format must be one of"),

@@ -123,9 +123,11 @@ void readL2(const hdf5::Reader &file, Launch &launch, TensorStorage &storage) {
   if (!file.has(group, "contents"))
     return;
   Bytes bytes = file.bytes(group, "contents", storage);
+  if (bytes.size() % sizeof(RunRecord) != 0)
+    file.failDamaged("the contents of L2 end inside a run");
   for (size_t done = 0; done < bytes.size(); done += sizeof(RunRecord)) {
     RunRecord record{};
-    std::memcpy(&record, &bytes[done], std::min(sizeof record, bytes.size() - done));
+    std::memcpy(&record, &bytes[done], sizeof record);
     auto [argument, offset, size, recency, isDirty] = record;
     if (argument < CachedRun::kElsewhere || argument >= std::ssize(launch.arguments) ||
         offset < 0 || offset > kMaxBytes || size < 1 || size > kMaxBytes || recency < 0 ||

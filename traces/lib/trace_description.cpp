@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <concepts>
+#include <utility>
 
 namespace tlasim::traces {
 namespace {
@@ -98,6 +100,10 @@ template <class T> void decode(const Json &json, const char *name, T &value) {
     if (std::is_integral_v<T> && json.is_number_float())
       throw InputError("'{}' must be an integer", name);
     json.get_to(value);
+    if constexpr (std::signed_integral<T>)
+      if (json.is_number_unsigned() ? std::cmp_not_equal(json.get<uint64_t>(), value)
+                                    : json.get<int64_t>() != value)
+        throw InputError("'{}' is out of range", name);
   } else if constexpr (NamedEnum<T>) {
     std::optional<T> known = parseEnum<T>(json.get<std::string>());
     if (!known)
@@ -120,15 +126,23 @@ void requireIndex(int64_t index, int64_t least, size_t size, const char *what) {
 }
 
 void validateNumbers(const RunDescription &run) {
-  constexpr int64_t kLimit = int64_t{1} << 52;
+  constexpr int64_t kMostCycles = int64_t{1} << 52;
   const ChipPeaks &chip = run.chip;
-  bool ratesArePositive =
-      chip.clockMhz > 0 && chip.l2GbPerSecond > 0 && chip.hbmGbPerSecond > 0 &&
-      std::ranges::all_of(chip.macsPerCycle, [](const auto &rate) { return rate.value > 0; });
-  if (!ratesArePositive || chip.clusters < 1 || chip.clusters > UINT16_MAX)
+  auto isRate = [](double rate) { return rate >= 1 && rate <= 1e9; };
+  bool hasRates = isRate(chip.clockMhz) && isRate(chip.l2GbPerSecond) &&
+                  isRate(chip.hbmGbPerSecond) &&
+                  std::ranges::all_of(chip.macsPerCycle, isRate, &ChipPeaks::Amount::value);
+  if (!hasRates || chip.clusters < 1 || chip.clusters > UINT16_MAX)
     throw InputError("the chip has an impossible rate or number of clusters");
-  if (run.cycles < 0 || run.cycles > kLimit || run.unfinished < 0)
+  if (run.cycles < 0 || run.cycles > kMostCycles || run.unfinished < 0 ||
+      run.cycles > kMostSummedCycles / (std::ssize(run.cores) + 1))
     throw InputError("the run has {} cycles and {} unfinished events", run.cycles, run.unfinished);
+  if (run.blockCount < 0 || run.blockCount > isa::kMaxBlocks)
+    throw InputError("the run has {} blocks", run.blockCount);
+  for (const VectorFunction &function : run.vectorFunctions)
+    for (const BankConflict &conflict : function.conflicts)
+      if (conflict.cycles < 0 || conflict.cycles > kMostCycles)
+        throw InputError("a bank conflict takes {} cycles", conflict.cycles);
 }
 
 void validateIndices(const RunDescription &run) {

@@ -8,6 +8,9 @@ namespace tlasim::traces {
 
 using Json = nlohmann::ordered_json;
 
+/// Of all cores, or of all events, together. The analysis adds them up without a check.
+constexpr int64_t kMostSummedCycles = int64_t{1} << 60;
+
 Json toJson(const RunDescription &run);
 
 /// Throws InputError, with only the cause, unless every index is in range.

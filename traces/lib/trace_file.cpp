@@ -213,9 +213,15 @@ Trace readTrace(const std::filesystem::path &path) {
   } catch (const InputError &error) {
     file.failDamaged(fmt::format("/run: {}", error.what()));
   }
-  for (Row row = 0; row < std::ssize(trace.events); ++row)
+  int64_t cycles = 0;
+  for (Row row = 0; row < std::ssize(trace.events); ++row) {
     if (const char *column = findImpossible(trace, row))
       file.failDamaged(fmt::format("/events/{} is out of range in row {}", column, row));
+    const Event &event = trace.events[row];
+    cycles += event.scalar + std::max(event.end, event.released()) - event.ready();
+    if (cycles > kMostSummedCycles)
+      file.failDamaged(fmt::format("its events take more than {} cycles", kMostSummedCycles));
+  }
   return trace;
 }
 

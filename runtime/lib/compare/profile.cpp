@@ -96,6 +96,9 @@ std::optional<double> typicalValue(const CsvTable &table, size_t column, bool ro
     if (std::optional<double> value = table.number(row, column)) {
       if (*value < 0)
         table.fail(row, column, "is a negative time");
+      // In any unit. Beyond these, a sum or a ratio of times could overflow.
+      if (*value > 1e18 || (*value > 0 && *value < 1e-18))
+        table.fail(row, column, "is no time that a kernel takes");
       values.push_back(*value);
     }
   if (values.empty())

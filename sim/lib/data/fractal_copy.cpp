@@ -143,6 +143,8 @@ void describe(const OperandLoad &load, FootprintBuilder &out) {
     out.axis(load.to, 2, load.dstStride, "columns of fractals", kFractalBytes);
   }
   auto [rows, blockColumns] = loadedShape(load);
+  if (rows < 1) // all of them lie past dstStride
+    return;
   Box::Axis sources =
       out.axis(Memory::l1, load.kStep, load.srcStride, "columns of fractals", kFractalBytes);
   Box::Axis targets =

@@ -212,16 +212,18 @@ Footprint gatheredElements(const isa::Command &command, const CoreMemory &memory
     in.forEachLane([&](int64_t lane) {
       isa::Address element = in.gathered(repeat, lane, memory);
       describer.requireAligned(element, in.dst.width);
-      starts.push_back(element.bits());
+      starts.push_back(element.offset());
     });
   std::ranges::sort(starts);
+  int64_t owner = command.as<op::UbGather>().a.owner();
   Footprint elements;
   for (int64_t start : starts) {
     Box *last = elements.empty() ? nullptr : &elements.back().box;
-    if (last != nullptr && start <= (last->start + last->bytes).bits())
-      last->bytes = start + in.dst.width - last->start.bits();
+    if (last != nullptr && start <= last->start.offset() + last->bytes)
+      last->bytes = start + in.dst.width - last->start.offset();
     else
-      elements.push_back({{Memory::ub, isa::Address(start), in.dst.width}, AccessKind::Read});
+      elements.push_back(
+          {{Memory::ub, isa::Address::of(owner, start), in.dst.width}, AccessKind::Read});
   }
   // The compiler gathers unaligned registers, which may reach past their tile as any other does.
   for (Access &access : elements)

@@ -4,6 +4,7 @@
 #include "vector/handlers.h"
 
 #include <bit>
+#include <vector>
 
 namespace tlasim::sim {
 
@@ -178,10 +179,16 @@ private:
   }
 
   void gather() {
+    // Only the offsets as they are now were checked, and a repeat may overwrite later ones.
+    std::vector<const std::byte *> elements;
+    elements.reserve(in.repeats * in.lanes);
+    for (repeat = 0; repeat < in.repeats; ++repeat)
+      in.forEachLane(
+          [&](int64_t lane) { elements.push_back(at(in.gathered(repeat, lane, memory))); });
+    auto next = elements.begin();
     for (repeat = 0; repeat < in.repeats; ++repeat) {
-      in.forEachLane([&](int64_t lane) {
-        std::memcpy(machine[Result] + lane * width, at(in.gathered(repeat, lane, memory)), width);
-      });
+      in.forEachLane(
+          [&](int64_t lane) { std::memcpy(machine[Result] + lane * width, *next++, width); });
       store(Result);
     }
   }

@@ -78,6 +78,9 @@ TEST(Assembly, NamesTheLineOfAFault) {
   EXPECT_ERROR(withBody("if 1\nwhile 1\nend"), "k.s:3: while: must stand directly in a `loop`");
   EXPECT_ERROR(withBody("loop"), "lacks an `end`");
   EXPECT_ERROR(withBody("print \"{i32}\""), "the format has not 0 fields");
+  EXPECT_ERROR(withBody(std::string("mov r0, 1") + '\0' + "0"), "k.s:2: not assembly text");
+  EXPECT_ERROR(withBody("call_simt g, 2048, 1, 1\n.function g kind=simt registers=1000000"),
+               "k.s:2: call_simt: its threads have more than 134217728 registers");
 }
 
 TEST(Binary, RefusesEveryTruncationAndEveryChangedByte) {

@@ -1,6 +1,7 @@
 #include "isa/assembly.h"
 #include "runtime/device.h"
 #include "runtime/inputs.h"
+#include "runtime/kept_l2.h"
 
 #include <gtest/gtest.h>
 
@@ -77,6 +78,19 @@ TEST(Result, StrictMakesWarningsErrors) {
   EXPECT_FALSE(result.hasErrors());
   result.makeWarningsErrors();
   EXPECT_TRUE(result.hasErrors());
+}
+
+TEST(KeptL2, APipeBufferTakesRoomButIsNeverFoundAgain) {
+  std::array<std::byte, 64> bytes{};
+  Launch launch{{{.isTensor = true, .data = bytes}}};
+  KeptL2 kept;
+  kept.keep(launch, {{.argument = 0, .bytes = 64}, {.argument = 1, .bytes = 128}});
+  std::vector<traces::CachedRun> runs = kept.contentsFor(launch);
+  ASSERT_EQ(runs.size(), 2U);
+  EXPECT_EQ(runs[0].argument, 0);
+  EXPECT_EQ(runs[1].argument, traces::CachedRun::kElsewhere);
+  EXPECT_EQ(runs[1].bytes, 128);
+  EXPECT_LT(runs[1].offset, 0);
 }
 
 TEST(Print, ScalarsReadAsPrintfWritesThem) {
