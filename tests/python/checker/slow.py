@@ -29,6 +29,19 @@ def bytes_of(access, shift=0):
     return box << access.start + shift
 
 
+def share_bytes(*sets):
+    """Each is a first byte and the set from there on, which stays short far into a buffer."""
+    (low, lower), (high, higher) = sorted(sets)
+    return lower >> high - low & higher != 0
+
+
+def ones(bits):
+    while bits:
+        top = bits.bit_length() - 1
+        bits ^= 1 << top
+        yield top
+
+
 def unit_flag(step):
     """The value of an instruction's unit flag, and the 512-byte blocks of L0C that it covers."""
     if not step.name.startswith(("mmad", "copy_l0c")):
@@ -137,28 +150,29 @@ def races(steps, aliases=None):
     for step in steps:
         blocks_of_core[step.cluster, step.slot].add(step.block)
     seats = len({min(blocks) for blocks in blocks_of_core.values()})
-    history, found = defaultdict(list), set()
+    # By place and kind, then by round of blocks: the accesses by their bit, and all those bits.
+    history = defaultdict(lambda: defaultdict(lambda: SimpleNamespace(at={}, bits=0)))
+    of_pipe, found = defaultdict(int), set()
     for i, step in enumerate(steps):
+        pipe, turn = (step.cluster, step.slot, step.pipe), step.block // seats
+        ordered = before[i] | 3 << 2 * i | (of_pipe[pipe] if orders_itself(step) else 0)
+        of_pipe[pipe] |= 3 << 2 * i
         for access in step.accesses:
             is_global = access.memory == "gm"
             buffer, shift = (aliases or {}).get(access.owner, (access.owner, 0))
             place = buffer if is_global else (step.cluster, access.slot, access.memory)
-            touched = bytes_of(access, shift if is_global else 0)
+            touched = access.start + (shift if is_global else 0), bytes_of(access, -access.start)
             for kind in {"read", "write", "add"} - ({access.kind} - {"write"}):
-                for old, bit, old_bytes in history[place, kind]:
-                    if old is step or not touched & old_bytes:
+                for old_turn, old in history[place, kind].items():
+                    if old_turn != turn and not is_global:
                         continue
-                    same_pipe = (old.cluster, old.slot, old.pipe) == (
-                        (step.cluster, step.slot, step.pipe)
-                    )
-                    if old.block // seats != step.block // seats:
-                        ordered = not is_global
-                    else:
-                        ordered = before[i] >> bit & 1 or (same_pipe and orders_itself(step))
-                    if not ordered:
-                        found.add(frozenset((old.line, step.line)))
+                    for bit in ones(old.bits & ~ordered if old_turn == turn else old.bits):
+                        if any(share_bytes(touched, other) for other in old.at[bit]):
+                            found.add(frozenset((steps[bit // 2].line, step.line)))
             is_early = access.kind == "read" and (
                 step.pipe == "S" or (step.pipe, access.memory) == ("FIX", "l0c")
             )
-            history[place, access.kind].append((step, 2 * i + (not is_early), touched))
+            own, bit = history[place, access.kind][turn], 2 * i + (not is_early)
+            own.at.setdefault(bit, []).append(touched)
+            own.bits |= 1 << bit
     return found

@@ -3,6 +3,7 @@
 import importlib
 
 import pytest
+from test_examples import ONLY_ON_950
 from tla_sim_support import SAMPLES
 
 import tlasim
@@ -41,7 +42,7 @@ def test_random_streams_have_the_same_races_for_both_checkers_and_under_delays(t
 @pytest.mark.parametrize(
     ("name", "chip"),
     [(name, "Ascend950PR_9589") for name in EXAMPLES]
-    + [(name, "Ascend910B2") for name in ("add", "matmul", "softmax", "matmul_epilogue")],
+    + [(name, "Ascend910B2") for name in EXAMPLES if name not in ONLY_ON_950],
 )
 def test_each_deletion_from_an_example_is_reported_or_harmless(name, chip, tmp_path):
     with tlasim.options(chip=chip, capture=tmp_path / "runs"):
