@@ -243,6 +243,19 @@ def copies_in(x):
 
 
 @tla.kernel
+def rounds_a_scalar(x):
+    with tla.vector():
+        x[0] = x[1].to(tla.Float8E5M2).to(tla.Float32)  # here
+
+
+@tla.kernel
+def spreads_a_loop(x):
+    with tla.Kernel(1):
+        for i in tla.Parallel(64):  # here
+            x[i] = 1.0
+
+
+@tla.kernel
 def fills_ub(x):
     tla.allocate(192 * 1024 - 16384, tla.Int8, UB, 32)
     with tla.vector():
@@ -256,6 +269,8 @@ def fills_ub(x):
     [
         (mode_four, np.float32, "no cross-core flags of mode 4"),
         (copies_in, E4M3, "no fp8 types, such as f8e4m3fn"),
+        (rounds_a_scalar, np.float32, "no fp8 types, such as f8e5m2"),
+        (spreads_a_loop, np.float32, "no SIMT"),
         (fills_ub, np.float32, "needs 256 bytes for its values, and the allocations leave 0"),
     ],
 )

@@ -57,7 +57,7 @@ LogicalResult checkCopyOn910B(tla::CopyOp op) {
 
 LogicalResult checkOn910B(Operation *op) {
   if (auto function = dyn_cast<tla::VecFuncOp>(op); function && function.getThreadsAttr())
-    return lacks(op, "SIMT", "write the function with mode=\"simd\"");
+    return lacks(op, "SIMT", "in place of threads, use a vector function with mode=\"simd\"");
   if (mlir::isa<tla::MmadMxOp>(op))
     return lacks(op, "MX multiplication");
   if (mlir::isa<tla::CrossSetOp, tla::CrossWaitOp>(op) &&
@@ -66,7 +66,11 @@ LogicalResult checkOn910B(Operation *op) {
     return lacks(op, "cross-core flags of mode 4",
                  "mode 2 joins the cube core with both vector cores");
   // Views and constants do no work, so the line to name is that of the operation that uses them.
-  if (!isPure(op) || op->getParentOfType<tla::VecFuncOp>())
+  bool takesTensors = llvm::any_of(op->getOperandTypes(), llvm::IsaPred<tla::TensorType>);
+  bool givesTensors = llvm::any_of(op->getResultTypes(), llvm::IsaPred<tla::TensorType>);
+  bool computes =
+      op->getNumOperands() > 0 && op->getNumRegions() == 0 && !takesTensors && !givesTensors;
+  if (!isPure(op) || computes || op->getParentOfType<tla::VecFuncOp>())
     if (failed(checkElementTypes(op)))
       return failure();
   if (auto copy = dyn_cast<tla::CopyOp>(op))

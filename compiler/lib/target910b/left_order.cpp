@@ -114,7 +114,8 @@ LogicalResult checkPairs(ArrayRef<InstructionOp> group, InstructionOp transposin
     largest = std::max(largest, mostBytesInPairs(op));
     spacing = std::gcd(spacing, knownMultipleOf(leftAddressOf(op)));
   }
-  if (spacing >= largest)
+  // With one row of fractals there is nothing to interleave.
+  if (spacing >= largest || column == kFractalBytes)
     return success();
   for (InstructionOp op : group) {
     int64_t multiple = knownMultipleOf(leftAddressOf(op));

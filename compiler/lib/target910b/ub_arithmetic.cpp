@@ -97,8 +97,10 @@ Place UbLanes::compute(Opcode opcode, DType type, const Place &a, const LaneOper
   }
   if (type == DType::bf16)
     return computeWidened(opcode, type, a, b);
-  if (width == 8 || opcode == Opcode::VDiv || opcode == Opcode::VShl || opcode == Opcode::VShr)
-    return computeByScalar(opcode, type, a, b);
+  if (width == 8 || opcode == Opcode::VDiv || opcode == Opcode::VShl || opcode == Opcode::VShr) {
+    Place own = forScalarUnit(a);
+    return computeByScalar(opcode, type, own, b.place ? LaneOperand{forScalarUnit(*b.place)} : b);
+  }
   if (width == 1)
     return computeWidened(opcode, type, a, b);
   if (opcode == Opcode::VAbs && !isa::isSigned(type))
@@ -199,8 +201,10 @@ Enabled UbLanes::compare(Comparison test, DType type, const Place &a, const Lane
   if (type == DType::f16 || type == DType::f32)
     return compareNatively(test, type, a, b);
   Place other = placeOf(b, type);
-  if (width == 8)
-    return compareByScalar(test, type, a, other);
+  if (width == 8) {
+    Place own = forScalarUnit(a);
+    return compareByScalar(test, type, own, forScalarUnit(other));
+  }
   if (width == 1 || type == DType::bf16)
     return compareWidened(test, type, a, other);
 
@@ -331,7 +335,8 @@ Place UbLanes::reduce(Opcode opcode, DType type, const Place &src, const Enabled
     return reduce(opcode, type, keep(src, mask), Enabled::all(mask.width), onlyFirst);
   Words words = wordsOf(mask);
   if (!isNative(opcode, type))
-    return sums ? sumByScalar(type, keep(src, mask)) : extremeByScalar(opcode, type, src, words);
+    return sums ? sumByScalar(type, forScalarUnit(keep(src, mask)))
+                : extremeByScalar(opcode, type, forScalarUnit(src), words);
 
   bool mayBeEmpty =
       llvm::all_of(words, [](const Index &word) { return word.constant().value_or(0) == 0; });

@@ -97,6 +97,11 @@ private:
   Place byHalves(bool varies, llvm::function_ref<Place(int64_t half)> halfOf);
   /// One u32 for each lane of this width, from the lanes' numbers.
   Place offsets(int64_t width, llvm::function_ref<Place(const Place &numbers)> offsetOf);
+  /// For 32-bit lanes 2i and 2i + 1, the offset of element i.
+  Place halvedLaneOffsets();
+  Place selectBytes(const Place &bits, const Place &a, const Place &b, bool varies);
+  /// From a bit for each 64-bit lane, one for each of its halves.
+  Enabled bitsOfHalves(const Place &bits);
   void gatherInto(const Place &dst, const Place &src, const Place &offsets, int64_t width,
                   const Words &mask = {});
 
@@ -110,6 +115,10 @@ private:
   Place narrowInteger(DType to, DType from, Place src, bool saturate);
   Place sumByScalar(DType type, const Place &src);
   Place extremeByScalar(Opcode opcode, DType type, const Place &src, const Words &mask);
+
+  /// A register may reach past its allocation, which a vector instruction may read and the scalar
+  /// unit may not. So that gets a copy of the user's memory.
+  Place forScalarUnit(const Place &src);
 
   // For the scalar unit, inside onScalarUnit.
   Index elementAddress(const Place &place, DType type, const Index &lane);

@@ -112,10 +112,19 @@ Place UbLanes::copyOf(const Place &src, int64_t bytes) {
   return dst;
 }
 
+Place UbLanes::forScalarUnit(const Place &src) {
+  return src.temporary == Place::kUserMemory ? copyOf(src) : src;
+}
+
 Place UbLanes::select(const Enabled &mask, const Place &a, const Place &b) {
   bool varies = a.varies() || b.varies() || (mask.bits && mask.bits->varies());
+  // Not through the scalar unit, where one undefined lane would spoil the whole mask.
+  if (mask.bits && mask.width == 1)
+    return selectBytes(*mask.bits, a, b, varies);
+  if (mask.bits && mask.width == 8)
+    return select(bitsOfHalves(*mask.bits), a, b);
   Place dst = temporary(varies);
-  if (mask.bits && isLaneWidth(mask.width)) {
+  if (mask.bits) {
     issue({.opcode = Opcode::UbSelect,
            .type = mask.width == 2 ? DType::f16 : DType::f32,
            .dst = dst,
@@ -124,10 +133,38 @@ Place UbLanes::select(const Enabled &mask, const Place &a, const Place &b) {
            .oneByOne = mask.bits->varies()});
     return dst;
   }
-  Words words = wordsOf(mask);
   copy(dst, b, 1, kVectorBytes);
-  copy(dst, a, mask.width, lanesOfWidth(mask.width), words);
+  copy(dst, a, mask.width, lanesOfWidth(mask.width), mask.words);
   return dst;
+}
+
+Place UbLanes::selectBytes(const Place &bits, const Place &a, const Place &b, bool varies) {
+  // A select's bits start on a block, and those of the second half lie in the middle of one.
+  constexpr int64_t kBitBytes = kBlockBytes / 2;
+  Place table = offsets(2, [&](const Place &numbers) {
+    return apply(Opcode::UbAddS, DType::i32, shift(Opcode::UbShlS, DType::i32, numbers, 1),
+                 {kBitBytes});
+  });
+  Place upperBits = temporary(bits.varies());
+  gatherInto(upperBits, bits, table, 2, firstLanes(kBitBytes / 2, 2));
+  return byHalves(varies, [&](int64_t half) {
+    Place first = convert(DType::f16, DType::u8, a.half(half));
+    Place second = convert(DType::f16, DType::u8, b.half(half));
+    return convert(DType::u8, DType::f16,
+                   select({2, {}, half == 0 ? bits : upperBits}, first, second));
+  });
+}
+
+Enabled UbLanes::bitsOfHalves(const Place &bits) {
+  Place ones = fill(DType::i32, 1);
+  Place truths = select({4, {}, bits}, ones, zeros(false));
+  Place table = halvedLaneOffsets(), doubled = temporary(truths.varies());
+  gatherInto(doubled, truths, table, 4);
+  return compareNatively(Comparison::eq, DType::i32, doubled, {{}, 1});
+}
+
+Place UbLanes::halvedLaneOffsets() {
+  return shift(Opcode::UbShlS, DType::i32, shift(Opcode::UbShrS, DType::i32, laneNumbers, 1), 2);
 }
 
 Place UbLanes::keep(const Place &src, const Enabled &mask) {
@@ -171,14 +208,14 @@ void UbLanes::gatherInto(const Place &dst, const Place &src, const Place &offset
 
 Place UbLanes::spread(const Place &dense, int64_t width, int64_t pitch, int64_t slot) {
   if (width == 8) {
-    return byLane(DType::u64, dense, [&](const Index &lane) {
-      return choose(test(lane & 1, Comparison::eq, slot), loadElement(dense, DType::u64, lane >> 1),
+    Place own = copyOf(dense, kVectorBytes / 2);
+    return byLane(DType::u64, own, [&](const Index &lane) {
+      return choose(test(lane & 1, Comparison::eq, slot), loadElement(own, DType::u64, lane >> 1),
                     0);
     });
   }
   if (width == 4) {
-    Place table =
-        shift(Opcode::UbShlS, DType::i32, shift(Opcode::UbShrS, DType::i32, laneNumbers, 1), 2);
+    Place table = halvedLaneOffsets();
     Place source =
         dense.blockStride.constant() == kBlockBytes ? dense : copyOf(dense, kVectorBytes / 2);
     Place dst = zeros(dense.varies());
@@ -192,8 +229,9 @@ Place UbLanes::spread(const Place &dense, int64_t width, int64_t pitch, int64_t 
 
 Place UbLanes::compact(const Place &src, int64_t width, int64_t pitch, int64_t slot) {
   if (width == 8) {
-    return byLane(DType::u64, src, [&](const Index &lane) {
-      return loadElement(src, DType::u64, (lane * 2 + slot) % lanesOfWidth(width));
+    Place own = forScalarUnit(src);
+    return byLane(DType::u64, own, [&](const Index &lane) {
+      return loadElement(own, DType::u64, (lane * 2 + slot) % lanesOfWidth(width));
     });
   }
   if (width > 1) {
@@ -242,13 +280,13 @@ Place UbLanes::squeeze(const Place &src, const Enabled &mask) {
     return dst;
   }
   Words words = wordsOf(mask);
-  Place dst = zeros(false);
-  onScalarUnit({dst, src}, [&] {
+  Place own = forScalarUnit(src), dst = zeros(false);
+  onScalarUnit({dst, own}, [&] {
     set("kept", 0);
     emitRepeat(lanesOfWidth(mask.width), [&](const Index &lane) {
       emitIf(bitOf(*this, words, lane), [&] {
         Index kept = get("kept");
-        storeElement(dst, type, kept, loadElement(src, type, lane));
+        storeElement(dst, type, kept, loadElement(own, type, lane));
         set("kept", kept + 1);
       });
     });
@@ -290,10 +328,16 @@ Place UbLanes::elementsToBlocks(const Place &src, int64_t width, bool onlyFirst)
 
 Place UbLanes::loadUnaligned(const Place &src, int64_t width) {
   DType type = unsignedOf(width);
-  if (!isLaneWidth(width))
-    return byLane(type, src, [&](const Index &lane) { return loadElement(src, type, lane); });
   // Every turn of a folded loop starts at the same place in its block.
   Index skipped = offsetInBlock(src);
+  if (!isLaneWidth(width)) {
+    Place blocks = alignedDown(src), own = temporary(false, 2 * kVectorBytes);
+    copy(own, blocks, 1, kVectorBytes);
+    copy(own.fromBlock(kRegisterBlocks), blocks.fromBlock(kRegisterBlocks), 2, kBlockBytes / 2,
+         firstLanes(ceilDiv(skipped, 2), 2));
+    own.address = own.address + skipped;
+    return byLane(type, own, [&](const Index &lane) { return loadElement(own, type, lane); });
+  }
   Place table = offsets(width, [&](const Place &numbers) {
     return apply(Opcode::UbAddS, DType::i32, apply(Opcode::UbMulS, DType::i32, numbers, {width}),
                  {skipped});
@@ -313,12 +357,11 @@ Place UbLanes::gather(const Place &src, const Place &indices, const Enabled &mas
     return dst;
   }
   DType type = unsignedOf(width);
-  Place dst = zeros(false);
-  onScalarUnit({dst, indices}, [&] {
+  Place own = forScalarUnit(indices), dst = zeros(false);
+  onScalarUnit({dst, own}, [&] {
     emitRepeat(lanes, [&](const Index &lane) {
       emitIf(bitOf(*this, words, lane), [&] {
-        storeElement(dst, type, lane,
-                     loadElement(src, type, loadElement(indices, DType::i32, lane)));
+        storeElement(dst, type, lane, loadElement(src, type, loadElement(own, DType::i32, lane)));
       });
     });
   });
@@ -342,10 +385,11 @@ void UbLanes::storeUnaligned(const Place &dst, const Place &src, const Enabled &
   if (isFirstOnly && isLaneWidth(mask.width))
     return storeFirst(dst, src, mask.width);
   DType type = unsignedOf(mask.width);
-  onScalarUnit(src, [&] {
+  Place own = forScalarUnit(src);
+  onScalarUnit(own, [&] {
     emitRepeat(isFirstOnly ? 1 : lanesOfWidth(mask.width), [&](const Index &lane) {
       emitIf(bitOf(*this, words, lane),
-             [&] { storeElement(dst, type, lane, loadElement(src, type, lane)); });
+             [&] { storeElement(dst, type, lane, loadElement(own, type, lane)); });
     });
   });
 }
