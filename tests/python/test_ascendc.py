@@ -12,6 +12,8 @@ from ascendc_support import assert_same_as_ascendc, assert_same_outputs
 from test_examples import NAMES
 
 import tlasim
+from differential.probes import probed_instructions, probes_for
+from tlasim import _native
 
 OBJDUMP = Path(tla_sim_support.TLA_SIM).with_name("tla-objdump")
 CASES = [
@@ -40,6 +42,13 @@ def ascendc_of(assembly):
 
 def test_every_example_has_a_case():
     assert sorted(name for name, _ in CASES) == NAMES
+
+
+@pytest.mark.parametrize("arch", ["3510", "2201"])
+def test_every_instruction_that_has_a_probe_has_a_call(arch):
+    for probe in filter(probed_instructions, probes_for(_native.default_chip(arch))):
+        done = ascendc_of(probe.source(arch))
+        assert (done.returncode, done.stderr) == (0, "")
 
 
 @pytest.mark.parametrize(("name", "parameters"), CASES, ids=str)
