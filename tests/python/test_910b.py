@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import tla_sim_support
 from kernel_helpers import launch, marked_line, tensor
+from ops.cube_support import multiply, to_l1
 from ops.support import E4M3, on_chip, on_registers, on_tiles, run, small, staged, tile
 from random_kernels import check, generate
 from test_examples import CASES, ONLY_ON_950
@@ -225,6 +226,46 @@ def test_ascend_c_has_the_calls_of_this_chip():
     calls = set(re.findall(r"asc_\w+", source))
     assert {"asc_exp", "asc_brcb", "asc_copy_l12l0a_trans", "asc_sync_block_wait"} <= calls
     assert not {"asc_copy_l0c2ub", "asc_copy_ub2l1", "asc_loadalign", "asc_lock"} & calls
+
+
+@tla.kernel(auto_sync="v0")
+def two_layers(out, x, first, second, split: tla.Constexpr):
+    """relu(x @ first) @ second, with no flag and no block count."""
+    m, n = x.shape[0], first.shape[1]
+    with tla.ClusterKernel(tla.ceildiv(m, 96), cluster_dims=3) as block:
+        up = tla.cross_core_slot((48, 64), tla.Float32, split=split)
+        down = tla.cross_core_slot((48, 64), tla.Float32, split=split)
+        with tla.vector():
+            tla.prefetch.async_prefetch(second, tla.prefetch.make_context())
+        for row in tla.range(block * 96, min(m, block * 96 + 96), 48):
+            extent = min(48, m - row), n
+            with tla.cube():
+                a, b = staged(to_l1(tile(x, (row, 0), (48, 64))), "l0a"), to_l1(first)
+                layout = tla.make_layout_with_tag(extent, tla.Float32, tla.arch.L0Clayout)
+                hidden = tla.make_tensor(on_chip(a, "l0c").ptr, layout)
+                tla.mmad(hidden, a, staged(b, "l0b"), init_c=True)
+                up.push(hidden)
+            with tla.vector():
+                own = up.pop(extent)
+                with tla.vec.func(mode="simd"):
+                    for i in tla.range(own.origin_shape[0]):
+                        line = tile(own, (i, 0), (1, 64))
+                        line.store(tla.max(line.load(), 0.0))
+                down.push(own, shape=extent)
+            with tla.cube():
+                target = tile(out, (row, 0), (48, 64))
+                tla.copy(target, multiply(down.pop(extent), to_l1(second), target))
+
+
+@pytest.mark.parametrize("platform", ["a5sim", "a2a3sim"])
+@pytest.mark.parametrize("split", ["rows", "columns", None])
+def test_a_frame_rings_and_a_prefetch_work_together(split, platform):
+    x, first, second = (small(shape, np.float32) for shape in [(241, 50), (50, 37), (37, 21)])
+    out = np.zeros((241, 21), np.float32)
+    tensors = [tensor(array).mark_layout_dynamic() for array in (out, x, first, second)]
+    with tlasim.options(chip=None, platform=platform):
+        run(two_layers, *tensors, split)
+    np.testing.assert_array_equal(out, np.maximum(x @ first, 0) @ second)
 
 
 @tla.kernel
