@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import chain
 
 import tlasim.tla as tla
 
@@ -12,22 +13,17 @@ from .kernels.dequant import Dequant
 from .kernels.elementwise import GELU, Chain, ScalarAdd, VectorAdd
 from .kernels.matmul import Matmul, Route
 from .kernels.reads import Reads
+from .kernels.split_k import SplitK
 from .kernels.stream import Body, Stream
-from .kernels.tile_orders import Blocks, Shares, Swizzle
+from .kernels.tile_orders import Blocks, Runs, Shares, Swizzle
 
-_TILE = (128, 256, 64)
+_TILE, _INT8_TILE = (128, 256, 64), (128, 256, 128)
 # The defaults of CATLASS's examples, whose shape each experiment replaces.
 _BASIC = Matmul((0, 0, 0), _TILE, 4, Swizzle(of_rows=True), 24, b_layout=tla.arch.RowMajor)
 
 
 def _on(chip: str, experiments: dict[str, Experiment]) -> dict[str, Experiment]:
     return {name: replace(each, chip=chip) for name, each in experiments.items()}
-
-
-def _along_k(matmul: Matmul, *labels: str) -> Experiment:
-    """Every tile keeps its place and turn, but the smaller operands always fit in L2."""
-    m, n, full = matmul.shape
-    return extrapolated(lambda k: replace(matmul, shape=(m, n, k)), 512, 1024, full, *labels)
 
 
 def _copies() -> dict[str, Experiment]:
@@ -79,18 +75,17 @@ def _large_matmuls() -> dict[str, Experiment]:
         return extrapolated(of_tiles, column, 2 * column, column * (size // tile[1]), LIBRARY)
 
     return {
-        "mm-01": _along_k(tuned),
-        "mm-02": _along_k(banded),
+        "mm-01": whole(tuned),
+        "mm-02": whole(banded),
         "mm-05": one_core((64, 64, 64)),
         "mm-06": one_core(_TILE),
-        "mm-07": _along_k(replace(plain, order=Shares(4096, 683)), LIBRARY),
-        "mm-08": _along_k(plain, LIBRARY),
-        "mm-09": _along_k(replace(plain, steps=2, l1_buffers=2), LIBRARY),
-        "mm-10": _along_k(replace(tuned, unit_flag=False), LIBRARY),
-        "mm-11": _along_k(replace(banded, unit_flag=False), LIBRARY),
-        "mm-12": _along_k(replace(banded, unit_flag=False), LIBRARY),
-        "mm-13": _along_k(banded, LIBRARY),
-        # With a short k the vector cores would set the pace, so this one cannot be extrapolated.
+        "mm-07": whole(replace(plain, order=Shares(4096, 683)), LIBRARY),
+        "mm-08": whole(plain, LIBRARY),
+        "mm-09": whole(replace(plain, steps=2, l1_buffers=2), LIBRARY),
+        "mm-10": whole(replace(tuned, unit_flag=False), LIBRARY),
+        "mm-11": whole(replace(banded, unit_flag=False), LIBRARY),
+        "mm-12": whole(replace(banded, unit_flag=False), LIBRARY),
+        "mm-13": whole(banded, LIBRARY),
         "mm-24": whole(replace(tuned, result=tla.Float32, route=Route.GM, epilogue=Chain((GELU,)))),
     }
 
@@ -100,7 +95,7 @@ def _gemms() -> dict[str, Experiment]:
         order = Blocks(size // 4, size // 6, across_first=True)
         return Matmul((size, size, size), _TILE, 4, order, 24, result=tla.Float32, unit_flag=False)
 
-    return {"pto-01": whole(square(1536)), "pto-03": _along_k(square(6144))}
+    return {"pto-01": whole(square(1536)), "pto-03": whole(square(6144))}
 
 
 def _one_row() -> dict[str, Experiment]:
@@ -126,26 +121,28 @@ def _few_rows() -> dict[str, Experiment]:
     }
 
 
-def _dequantised(first: int, shapes: list[tuple[int, int, int]], cores: int) -> dict[str, Dequant]:
-    """The baseline of a page, which is every second row of it."""
-    return {
-        f"catlass-{first + 2 * i}": Dequant(shape, (128, 256, 128), 4, Swizzle(), cores)
-        for i, shape in enumerate(shapes)
-    }
+def _in_pairs(first: int, pairs: list[tuple[Matmul, Matmul]]) -> dict[str, Experiment]:
+    """The rows of a page that compares two kernels on a list of shapes."""
+    return {f"catlass-{i}": whole(each) for i, each in enumerate(chain(*pairs), start=first)}
 
 
 def _wide_dequants() -> dict[str, Experiment]:
+    def pair(m: int, n: int, k: int) -> tuple[Matmul, Matmul]:
+        plain = Dequant((m, n, k), _INT8_TILE, 4, Swizzle(), 24, b_layout=tla.arch.RowMajor)
+        order = Runs(Swizzle(1, of_rows=True)) if m > _INT8_TILE[0] else Swizzle(of_rows=True)
+        return plain, replace(plain, order=order, a_chunks=k // 512, keeps_a=True)
+
     shapes = [(512, 4096, 1024), (128, 16384, 1024), (1024, 4096, 1024), (512, 8192, 1024)]
-    matmuls = _dequantised(37, [*shapes, (128, 16384, 2048)], 24)
-    return {
-        name: whole(replace(each, b_layout=tla.arch.RowMajor)) for name, each in matmuls.items()
-    }
+    return _in_pairs(37, [pair(*shape) for shape in (*shapes, (128, 16384, 2048))])
 
 
 def _deep_dequants() -> dict[str, Experiment]:
+    def pair(shape: tuple[int, int, int]) -> tuple[Matmul, Matmul]:
+        plain = Dequant(shape, _INT8_TILE, 4, Swizzle(), 20)
+        return plain, SplitK(shape, _INT8_TILE, 4, Swizzle(of_rows=True), 20)
+
     shapes = [(128, 256, k) for k in (1024, 2048, 4096, 8192, 16384)]
-    matmuls = _dequantised(47, [*shapes, (256, 512, 16384), (256, 1024, 16384)], 20)
-    return {name: whole(each) for name, each in matmuls.items()}
+    return _in_pairs(47, [pair(each) for each in (*shapes, (256, 512, 16384), (256, 1024, 16384))])
 
 
 def _long_k() -> dict[str, Experiment]:

@@ -47,7 +47,7 @@ def fit(
     """Starts from the guesses, whatever the chip file holds. The last slopes serve every fold."""
     point = {each.key: each.guess for each in unknowns}
     families = sorted({row.family for row in rows})
-    rows = [row for row in rows if row.family not in TARGETS[row.arch].slow_families]
+    rows = [row for row in rows if row.id not in TARGETS[row.arch].slow_rows]
     # Large kernels at the cube's limit are slow to simulate and say little, so they join last.
     telling = [row for row in rows if row.bound != "cube"]
     for _ in range(_ROUNDS - 1):

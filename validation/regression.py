@@ -20,8 +20,8 @@ _NOISE, _NOISE_IF_BOUND = 0.05, 0.025
 _OUTLIER = 3.0
 # A guess is taken to be right within this factor.
 _SPREAD = math.log(2.5)
-# In typical overheads: for the 910B, the 21 us that are the most the vendor gives for a launch.
-_WIDEST_OFFSET = 2.1
+# The most that the vendor gives for a launch.
+_WIDEST_OFFSET_US = 21
 _ITERATIONS, _LONGEST_STEP = 300, 0.2
 
 
@@ -53,11 +53,12 @@ def _noise(rows: Sequence[Measurement]) -> _Floats:
 
 def launch_offset(rows: Sequence[Measurement], ratios: Sequence[float]) -> float:
     """One family's overhead in us, by the loss of `solve`, given predicted over measured."""
-    typical = np.linspace(-_WIDEST_OFFSET, _WIDEST_OFFSET, 421)
+    offsets = np.linspace(-_WIDEST_OFFSET_US, _WIDEST_OFFSET_US, 421)
+    typical = offsets / TARGETS[rows[0].arch].overhead_us
     moved = np.maximum(np.array(ratios) + np.outer(typical, _overheads(rows)[:, 0]), 0.05)
     residuals = np.log(moved) / _noise(rows) / _OUTLIER
     loss = _OUTLIER**2 * np.log1p(residuals**2).sum(axis=1) + typical**2
-    return round(float(typical[loss.argmin()]) * TARGETS[rows[0].arch].overhead_us, 1)
+    return round(float(offsets[loss.argmin()]), 1)
 
 
 def solve(

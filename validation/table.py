@@ -81,7 +81,7 @@ def row_table(left_out: Sequence[Prediction], fitted: Sequence[Prediction]) -> s
             *p.labels,
             *([f"{row.bound}-bound"] if row.bound else []),
             *([row.metric.replace("_", " ")] if row.metric != "task_duration" else []),
-            *(["in no fit"] if row.family in target_of(left_out).slow_families else []),
+            *(["in no fit"] if row.id in target_of(left_out).slow_rows else []),
             *([f"offset {p.offset_us:+.1f} us"] if p.offset_us else []),
         ]
         amounts = _amount(row.value, row.unit), _amount(p.value, row.unit)

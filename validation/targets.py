@@ -39,7 +39,7 @@ class Target:
 
     The page counts the rows whose error is at most `close`. Sources differ by about `overhead_us`
     in what they count as a launch; with `offsets`, each family's own share is added to its rows.
-    `slow_families` take too long for the fit, and are only predicted.
+    `slow_rows` take too long for the fit, and are only predicted.
     """
 
     arch: str
@@ -50,7 +50,7 @@ class Target:
     close: float = 0.25
     overhead_us: float = 1.0
     offsets: bool = False
-    slow_families: tuple[str, ...] = ()
+    slow_rows: tuple[str, ...] = ()
 
     @property
     def folds_file(self) -> Path:
@@ -94,20 +94,26 @@ _ASCEND_910B = Target(
     "validation-910b",
     ROOT / "models" / "chips" / "ascend910b.toml",
     (
-        # The 950's fitted numbers.
-        Unknown("launch.cold_ns", 2720),
+        # The vendor gives both 1.2 us and 20 us for a launch: their geometric mean. A mixed one
+        # takes 1 to 5 us more.
+        Unknown("launch.cube_first_ns", 4900, least=1200, ties=("launch.vector_first_ns",)),
+        Unknown("launch.mixed_first_ns", 7900, least=2200),
+        # The 950's fitted number.
         Unknown("hbm.latency_cycles", 233),
-        Unknown("hbm.unaligned_bytes", 18.4),
-        # The 950's guess.
-        Unknown("dma.requests_in_flight", 128, is_rate=True),
+        # Between the two that the vendor's cost model gives for one core on an idle chip.
+        Unknown(
+            "route.gm_to_ub.latency_cycles", 180, least=150, ties=("route.gm_to_l1.latency_cycles",)
+        ),
+        # The least power of two that sustains the published rates over the published latencies.
+        Unknown("dma.requests_in_flight", 64, is_rate=True),
         # The nominal rate, which the sources give for no particular part.
         Unknown("hbm.gb_per_s", 1800, is_rate=True),
     ),
     close=0.35,
-    # The vendor gives both about 1 us and 20 us for a launch.
-    overhead_us=10.0,
+    # Narrow enough that what all sources count goes to the chip's own launch cost.
+    overhead_us=3.0,
     offsets=True,
-    slow_families=("matmul-basic", "matmul-library", "matmul-gelu", "gemm", "long-k"),
+    slow_rows=("pto-03", *(f"mm-{number:02}" for number in (1, 2, *range(7, 14), 24))),
 )
 
 TARGETS = {target.arch: target for target in (_ASCEND_950, _ASCEND_910B)}

@@ -100,10 +100,6 @@ VectorUnit unitOf(VectorClass kind) {
   // clang-format on
 }
 
-double share(int64_t part, int64_t whole) {
-  return static_cast<double>(part) / static_cast<double>(whole);
-}
-
 } // namespace
 
 CubeFormat cubeFormatOf(const isa::Command &command) {
@@ -171,32 +167,6 @@ Cost costOf(const Chip &chip, const isa::Command &command) {
   }
 }
 
-Cost withTraffic(const Chip &chip, Cost cost, const Traffic &traffic) {
-  const RouteTiming &route = chip.route(cost.route);
-  auto streaming = static_cast<double>(cost.holdCycles - route.startCycles);
-  streaming *= share(traffic.bytes, cost.bytes) *
-               (1 + (route.unalignedFactor - 1) * share(traffic.unalignedRows, traffic.rows));
-  // Little's law: each request keeps its place for a round trip.
-  double roundTrip = static_cast<double>(route.latencyCycles) +
-                     chip.hbm.latencyCycles * share(traffic.missBytes, traffic.bytes);
-  streaming = std::max(streaming, traffic.requests * roundTrip / chip.dma.requestsInFlight);
-  cost.holdCycles = route.startCycles + std::llround(streaming);
-  if (traffic.missBytes > 0)
-    cost.latencyCycles += chip.hbm.latencyCycles;
-  return cost;
-}
-
-double memoryCyclesOf(const Chip &chip, const Traffic &traffic) {
-  double hbmBytes = static_cast<double>(traffic.missBytes) +
-                    traffic.missedRows * chip.hbm.rowBytes +
-                    traffic.missedUnalignedRows * chip.hbm.unalignedBytes +
-                    traffic.writeBackBytes * chip.hbm.writeFactor;
-  auto hitBytes = static_cast<double>(traffic.bytes - traffic.missBytes);
-  // Hits queue behind misses, so their times add up. No miss is quicker than a hit.
-  return chip.cyclesOfNs(hitBytes / chip.l2.gbPerSecond +
-                         hbmBytes / std::min(chip.hbm.gbPerSecond, chip.l2.gbPerSecond));
-}
-
 VectorCost vectorCostOf(const Chip &chip, Opcode opcode, isa::DType type) {
   const VectorTiming &timing = chip.vector;
   VectorClass kind = vectorClassOf(opcode);
@@ -214,7 +184,8 @@ VectorCost vectorCostOf(const Chip &chip, Opcode opcode, isa::DType type) {
       opcode == Opcode::VDeinterleave)
     cost.issueCycles *= 2;
   if (cost.unit > VectorUnit::mask && cost.unit < VectorUnit::load)
-    cost.slotCycles = std::max(share(1, timing.issueWidth), cost.latencyCycles / timing.inFlight);
+    cost.slotCycles =
+        std::max(1 / static_cast<double>(timing.issueWidth), cost.latencyCycles / timing.inFlight);
   return cost;
 }
 

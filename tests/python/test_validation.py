@@ -70,7 +70,11 @@ def test_a_family_is_one_credited_page(arch):
 def test_an_offset_is_the_constant_that_a_family_lacks():
     rows = measurements(["dequant-deep"], "2201")
     early, late = ([Prediction(row, row.value + us) for row in rows] for us in (-7, 2))
-    assert offsets_as_csv(early, late).splitlines()[1:] == ["dequant-deep,7.0,-2.0"]
+    (line,) = offsets_as_csv(early, late).splitlines()[1:]
+    family, *offsets = line.split(",")
+    assert family == "dequant-deep"
+    # The prior draws an offset a little towards zero.
+    assert [float(each) for each in offsets] == pytest.approx([7, -2], abs=0.15)
 
 
 def test_a_family_has_one_offset_and_nothing_else_is_added():

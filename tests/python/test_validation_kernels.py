@@ -15,8 +15,9 @@ from validation.kernels.dequant import Dequant
 from validation.kernels.elementwise import GELU, Chain, ScalarAdd, VectorAdd
 from validation.kernels.matmul import Matmul, Route
 from validation.kernels.reads import Reads
+from validation.kernels.split_k import SplitK
 from validation.kernels.stream import Stream
-from validation.kernels.tile_orders import Blocks, Shares, SlidingWindow, Swizzle
+from validation.kernels.tile_orders import Blocks, Runs, Shares, SlidingWindow, Swizzle
 
 
 def run(workload, *inputs, arch="3510"):
@@ -136,10 +137,20 @@ def test_matmul_on_the_910b(matmul):
     np.testing.assert_allclose(c, gelu(a @ b) if matmul.epilogue else a @ b, rtol=1e-4, atol=1e-5)
 
 
-def test_dequantised_matmul():
-    a, b = small_integers(192, 96), small_integers(256, 96, seed=1)
+DEQUANT = Dequant((192, 256, 160), (64, 128, 32), 2, Swizzle(), cores=2)
+
+
+@pytest.mark.parametrize(
+    "matmul",
+    [
+        DEQUANT,
+        replace(DEQUANT, order=Runs(Swizzle(1, of_rows=True)), a_chunks=3, keeps_a=True),
+        SplitK(DEQUANT.shape, DEQUANT.tile, 2, Swizzle(), cores=13),
+    ],
+)
+def test_dequantised_matmul(matmul):
+    a, b = small_integers(192, 160), small_integers(256, 160, seed=1)
     by_row, by_column = small_integers(192, seed=2) / 4, small_integers(256, seed=3) / 2
-    matmul = Dequant((192, 256, 96), (64, 128, 32), 2, Swizzle(), cores=2)
     c = run(matmul, a, b, by_row, by_column, arch="2201")
     np.testing.assert_array_equal(c, a @ b.T * np.outer(by_row, by_column))
 

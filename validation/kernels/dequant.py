@@ -37,13 +37,21 @@ class Dequant(Matmul):
         return window(ring, job % (self.cores * _STAGES) * rows, 0, rows, columns)
 
     @tla.jit
+    def _needs_a(self, job: Int, place: Place) -> Int:
+        if tla.const_expr(not self.keeps_a):
+            return True
+        before = self.order.place(self.grid, max(job - self.cores, job % self.cores))
+        return job < self.cores or before.top != place.top
+
+    @tla.jit
     def stage(self, *tensors: tla.Tensor) -> None:
         jobs, ahead, ring = self.order.jobs(self.grid), _STAGES * self.cores, tensors[-1]
         ready, free = tla.cross_flag("tile_ready"), tla.cross_flag("slot_free")
         with tla.cube():
             cube = Cube(self, tensors[:2])
             for job in tla.range(tla.arch.block_idx(), jobs, self.cores):
-                result = cube.multiply(self.order.place(self.grid, job), job // self.cores)
+                place = self.order.place(self.grid, job)
+                result = cube.multiply(place, job // self.cores, new_a=self._needs_a(job, place))
                 if job >= ahead:
                     tla.cross_core_wait_flag(free, tla.pipes.FIX)
                 tla.copy(self._slot(ring, job), result)
@@ -51,21 +59,23 @@ class Dequant(Matmul):
                 cube.release_result()
             cube.drain()
         with tla.vector():
-            scaler, parts = _Scaler(self.tile[1], *tensors[2:5]), self.tile[0] // _ROWS
+            scaler = Scaler(self.tile, *tensors[2:5])
             for job in tla.range(tla.arch.block_idx(), jobs, self.cores):
                 place, slot = self.order.place(self.grid, job), self._slot(ring, job)
                 tla.cross_core_wait_flag(ready, tla.pipes.MTE2)
-                for part in tla.range(tla.arch.sub_block_idx(), parts, 2):
-                    scaler.scale(slot, place, part * _ROWS, (job // self.cores * parts + part) // 2)
+                scaler.scale(slot, place, job // self.cores)
                 if job + ahead < jobs:
                     tla.cross_core_set_flag(free, tla.pipes.MTE3)
             scaler.drain()
 
 
-class _Scaler:
-    """A vector core's double buffers, and its work on some rows of a tile."""
+class Scaler:
+    """A vector core's double buffers, and its work on every second band of rows of a tile."""
 
-    def __init__(self, width: int, by_row: tla.Tensor, by_column: tla.Tensor, c: tla.Tensor):
+    def __init__(
+        self, tile: tuple[int, ...], by_row: tla.Tensor, by_column: tla.Tensor, c: tla.Tensor
+    ):
+        self.bands, width = tile[0] // _ROWS, tile[1]
         self.width, self.by_row, self.by_column, self.c = width, by_row, by_column, c
         self.sums = Slots(UB, tla.Int32, _ROWS * width, 2)
         self.row_factors = Slots(UB, tla.Float32, _ROWS, 2)
@@ -74,7 +84,12 @@ class _Scaler:
         self.loads = Handover("loads", 2, tla.pipes.MTE2, tla.pipes.VECTOR)
         self.stores = Handover("stores", 2, tla.pipes.VECTOR, tla.pipes.MTE3)
 
-    def scale(self, slot: tla.Tensor, place: Place, row: Int, turn: Int) -> None:
+    @tla.jit
+    def scale(self, slot: tla.Tensor, place: Place, turn: Int) -> None:
+        for band in tla.range(tla.arch.sub_block_idx(), self.bands, 2):
+            self._band(slot, place, band * _ROWS, (turn * self.bands + band) // 2)
+
+    def _band(self, slot: tla.Tensor, place: Place, row: Int, turn: Int) -> None:
         self.loads.acquire(turn)
         for slots, source in (
             (self.sums, window(slot, row, 0, _ROWS, self.width)),

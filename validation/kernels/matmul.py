@@ -32,7 +32,7 @@ class Matmul(Workload):
 
     One copy to L1 brings `steps` tiles along k. With `scale_chunks`, the operands have MX scales,
     and one copy brings the scales for that many copies of data. Without them, one copy of A may
-    serve `a_chunks` copies of B.
+    serve `a_chunks` copies of B. With `keeps_a`, that is all of k, and A has a single buffer.
     """
 
     shape: tuple[int, int, int]
@@ -47,6 +47,7 @@ class Matmul(Workload):
     unit_flag: bool = True
     scale_chunks: int = 0
     a_chunks: int = 1
+    keeps_a: bool = False
     route: Route = Route.DIRECT
     epilogue: Body | None = None
 
@@ -110,9 +111,11 @@ class _Panel:
             tag = tla.arch.zZMxScale if self.is_left else tla.arch.nNMxScale
         return tla.make_tensor_like(self.slots[turn * self.chunks + chunk], source, tag), source
 
-    def load(self, place: Place, turn: Int, chunk: Int) -> None:
+    @tla.jit
+    def load(self, place: Place, turn: Int, chunk: Int, is_new: Int = True) -> None:
         self.flags.acquire(turn * self.chunks + chunk)
-        tla.copy(*self._views(place, turn, chunk))
+        if is_new:
+            tla.copy(*self._views(place, turn, chunk))
         self.flags.pass_on(turn * self.chunks + chunk)
 
     def release(self, turn: Int, chunk: Int) -> None:
@@ -135,7 +138,9 @@ class Cube:
         depth, buffers = k * config.steps, config.l1_buffers
         self.config = config
         self.data = [
-            _Panel("a", inputs[0], True, m, depth * config.a_chunks, buffers),
+            _Panel(
+                "a", inputs[0], True, m, depth * config.a_chunks, 1 if config.keeps_a else buffers
+            ),
             _Panel("b", inputs[1], False, n, depth, buffers),
         ]
         self.scales = []
@@ -158,17 +163,23 @@ class Cube:
             self.l0c_flags = Handover("l0c", 1, tla.pipes.CUBE, tla.pipes.FIX)
 
     @tla.jit
-    def multiply(self, place: Place, turn: Int) -> tla.Tensor:
-        """Computes the core's tile number `turn`, and hands it to the fixpipe."""
+    def multiply(
+        self, place: Place, turn: Int, span: tuple[Int, Int] | None = None, new_a: Int = True
+    ) -> tla.Tensor:
+        """Computes the core's tile number `turn`, and hands it to the fixpipe.
+
+        `span` gives the first chunk along k and the end, if not all count.
+        """
         result = packed(self.l0c, place.rows, place.columns, tla.arch.L0Clayout)
-        chunks, group = self.data[1].chunks, self.group or self.data[1].chunks
+        begin, end = span or (0, self.data[1].chunks)
+        group = self.group or self.data[1].chunks
         if self.l0c_flags:
             self.l0c_flags.acquire(0)
-        for first in tla.range(0, chunks, group):
+        for first in tla.range(begin, end, group):
             for panel in self.outer:
-                panel.load(place, turn, first // group)
-            for chunk in tla.range(first, min(first + group, chunks)):
-                self._chunk(result, place, turn, chunk)
+                panel.load(place, turn, first // group, new_a)
+            for chunk in tla.range(first, min(first + group, end)):
+                self._chunk(result, place, turn, chunk, (begin, end))
             for panel in self.outer:
                 panel.release(turn, first // group)
         if self.l0c_flags:
@@ -176,9 +187,12 @@ class Cube:
         return result
 
     @tla.jit
-    def _chunk(self, result: tla.Tensor, place: Place, turn: Int, chunk: Int) -> None:
+    def _chunk(
+        self, result: tla.Tensor, place: Place, turn: Int, chunk: Int, span: tuple[Int, Int]
+    ) -> None:
         config, k = self.config, self.config.tile[2]
         total, first = ceil_div(config.shape[2], k), chunk * config.steps
+        opening, closing = span[0] * config.steps, min(span[1] * config.steps, total) - 1
         for panel in self.inner:
             panel.load(place, turn, chunk)
         of_a = chunk if config.a_chunks == 1 else chunk // config.a_chunks
@@ -188,9 +202,9 @@ class Cube:
             self.l0_flags.acquire(use)
             operands = [self._to_l0(side, held[side], place, turn, step, use) for side in (0, 1)]
             self.l0_flags.pass_on(use)
-            unit_flag = (3 if step == total - 1 else 2) if config.unit_flag else 0
+            unit_flag = (3 if step == closing else 2) if config.unit_flag else 0
             mmad = tla.mmad_mx if self.scales else tla.mmad
-            mmad(result, operands[0], operands[1], step == 0, unit_flag)
+            mmad(result, operands[0], operands[1], step == opening, unit_flag)
             self.l0_flags.release(use)
         for panel in self.inner:
             panel.release(turn, chunk)

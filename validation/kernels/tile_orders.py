@@ -196,3 +196,15 @@ class SlidingWindow(TileOrder):
         left = part // high * columns if is_cut else 0
         rows, columns = min(rows, tile.rows - top), min(columns, tile.columns - left)
         return Place(tile.top + top, tile.left + left, rows, columns)
+
+
+@dataclass(frozen=True)
+class Runs(TileOrder):
+    """Each core takes consecutive tiles of another order, and the first cores one more."""
+
+    inner: TileOrder
+
+    def place(self, grid: Grid, job: Int) -> Place:
+        each, longer = divmod(self.jobs(grid), grid.cores)
+        core, turn = job % grid.cores, job // grid.cores
+        return self.inner.place(grid, core * each + smaller(core, longer) + turn)

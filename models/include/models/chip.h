@@ -42,8 +42,6 @@ struct RouteTiming {
   int64_t latencyCycles = 0;
   /// How much longer a row takes that does not start on a sector of L2. For global routes.
   double unalignedFactor = 1;
-  /// The least that a global route takes for each request.
-  double requestCycles = 0;
 };
 
 struct VectorTiming {
@@ -136,8 +134,6 @@ struct Chip {
   /// With L2 empty, the first block waits this long for its code, arguments and page tables, and so
   /// does any other that starts meanwhile.
   double coldStartNs = 0;
-  /// From the end of the last block until the task counts as over.
-  double launchEndNs = 0;
 
   struct {
     double instructionCycles = 0;
@@ -162,30 +158,29 @@ struct Chip {
   /// For each pipe that copies to or from global memory.
   struct {
     int64_t copiesInFlight = 0;
-    /// A request is what one row has in one line of L2.
     double requestsInFlight = 0;
+    /// 1 if a request leaves as soon as it has a place, and 0 if they are spaced evenly.
+    int64_t requestsRunAhead = 0;
+    /// 1 if rows are cut into requests from their start, and 0 if at the lines of L2.
+    int64_t cutsFromRowStart = 0;
     /// What the two vector cores of a cluster share, in each direction.
     double pairBytesPerCycle = 0;
   } dma;
 
   struct {
     int64_t mib = 0;
-    /// Lines are allocated and evicted whole, and filled by sector.
+    /// Lines are allocated and evicted whole. A sector is the least that can be asked for.
     int64_t lineBytes = 0;
     int64_t sectorBytes = 0;
     double gbPerSecond = 0;
-    /// The least that a request takes of that rate.
-    double requestBytes = 0;
+    /// 1 if a miss fetches its whole line, and 0 if only the sectors that it asks for.
+    int64_t fillsWholeLines = 0;
   } l2;
 
   struct {
     double gbPerSecond = 0;
     /// What a miss adds to the route's latency.
     int64_t latencyCycles = 0;
-    /// What it adds further when global memory is fully loaded.
-    double busyCycles = 0;
-    /// The bandwidth lost for each line that a miss fills only in part.
-    double partialLineBytes = 0;
     /// The bandwidth lost for each row that misses, and further if it does not start on a sector.
     double rowBytes = 0;
     double unalignedBytes = 0;

@@ -61,28 +61,44 @@ void GlobalMemory::awaitFetch(const Footprint &footprint, bool misses, Timing &t
     fetch = {address, timing.released, timing.end};
 }
 
-void GlobalMemory::copy(CoreId core, const models::Cost &cost, const Footprint &footprint,
-                        Timing &timing) {
+Cycle GlobalMemory::serve(const models::Traffic &traffic, const models::Requests &requests,
+                          Cycle start) {
+  return memory.book(models::memoryCyclesOf(run.chip, traffic, requests), start);
+}
+
+void GlobalMemory::copy(CoreId core, const isa::Command &command, const models::Cost &cost,
+                        const Footprint &footprint, InFlight &inFlight, Timing &timing) {
   models::Traffic traffic = lookUp(footprint, timing);
   if (traffic.bytes == 0)
     return;
-  models::Cost alone = models::withTraffic(run.chip, cost, traffic);
-  timing.released = std::max(timing.start + alone.holdCycles,
-                             memory.book(models::memoryCyclesOf(run.chip, traffic), timing.start));
+  models::Requests requests = models::requestsOf(run.chip, traffic, command);
+  models::Cost alone = models::withTraffic(run.chip, cost, traffic, requests);
+  timing.released =
+      std::max(timing.start + alone.holdCycles, serve(traffic, requests, timing.start));
   if (!core.isCube()) {
     Channel &port = pairPorts[core.cluster][cost.route == models::Route::ub_to_gm ? 1 : 0];
     double cycles = static_cast<double>(traffic.bytes) / run.chip.dma.pairBytesPerCycle;
     timing.released = std::max(timing.released, port.book(cycles, timing.start));
   }
   timing.released = std::max(timing.released, prefetches.arrivalOf(footprint, timing.start));
+  double fills = static_cast<double>(requests.count) / run.chip.dma.requestsInFlight;
+  double roundTrip = models::roundTripOf(run.chip, cost.route, requests);
+  if (run.chip.dma.requestsRunAhead != 0) {
+    inFlight.admitRequests(timing, fills, roundTrip);
+  } else {
+    // Little's law, for this copy alone.
+    Cycle least = run.chip.route(cost.route).startCycles + std::llround(fills * roundTrip);
+    timing.released = std::max(timing.released, timing.start + least);
+  }
   timing.end = timing.released + alone.latencyCycles;
-  awaitFetch(footprint, traffic.missBytes > 0, timing);
+  awaitFetch(footprint, requests.missed > 0, timing);
+  inFlight.admitCopy(timing, run.chip.dma.copiesInFlight);
 }
 
 void GlobalMemory::serveFunction(const Footprint &footprint, Timing &timing) {
   models::Traffic traffic = lookUp(footprint, timing);
   timing.end =
-      std::max(timing.end, memory.book(models::memoryCyclesOf(run.chip, traffic), timing.start)) +
+      std::max(timing.end, serve(traffic, models::requestsOf(run.chip, traffic), timing.start)) +
       (traffic.missBytes > 0 ? run.chip.hbm.latencyCycles : 0);
   timing.end = std::max(timing.end, prefetches.arrivalOf(footprint, timing.start));
   timing.released = timing.end;
@@ -93,21 +109,12 @@ Cycle GlobalMemory::prefetch(const Footprint &footprint, Cycle start, Timing &ti
   double rate = run.chip.route(models::Route::gm_to_l1).bytesPerCycle;
   // Booked from now, since a booking in the future would close the channel until then.
   Cycle end = std::max(start + static_cast<Cycle>(static_cast<double>(traffic.bytes) / rate),
-                       memory.book(models::memoryCyclesOf(run.chip, traffic), timing.start));
+                       serve(traffic, models::requestsOf(run.chip, traffic), timing.start));
   if (traffic.missBytes > 0) {
     Cycle latency = run.chip.hbm.latencyCycles;
     prefetches.add(footprint.front().box, start + latency, end + latency);
   }
   return end;
-}
-
-void CopiesInFlight::admit(Timing &timing, size_t limit) {
-  ends.resize(limit);
-  Cycle delay = std::max<Cycle>(ends[next] - timing.start, 0);
-  timing.released += delay;
-  timing.end += delay;
-  ends[next] = timing.end;
-  next = (next + 1) % limit;
 }
 
 } // namespace tlasim::sim

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "chip/in_flight.h"
 #include "chip/l2_cache.h"
 #include "chip/prefetches_in_flight.h"
 #include "chip/run.h"
@@ -13,7 +14,8 @@ public:
   GlobalMemory(const sc_core::sc_module_name &name, Run &run);
 
   /// Times a copy to or from global memory, which starts at `timing.start`.
-  void copy(CoreId core, const models::Cost &cost, const Footprint &footprint, Timing &timing);
+  void copy(CoreId core, const isa::Command &command, const models::Cost &cost,
+            const Footprint &footprint, InFlight &inFlight, Timing &timing);
   /// Makes a SIMT function, which is timed otherwise, wait for its global accesses.
   void serveFunction(const Footprint &footprint, Timing &timing);
   /// Brings one box into L2 from `start` on, and returns when its last byte has been asked for.
@@ -37,6 +39,7 @@ private:
   };
 
   models::Traffic lookUp(const Footprint &footprint, Timing &timing);
+  Cycle serve(const models::Traffic &traffic, const models::Requests &requests, Cycle start);
   /// Notes a read that misses, or holds one that hits until the same tile has come from HBM.
   void awaitFetch(const Footprint &footprint, bool misses, Timing &timing);
 
@@ -48,17 +51,6 @@ private:
   PrefetchesInFlight prefetches;
   /// By cluster, for its vector cores: reads, then writes.
   std::vector<std::array<Channel, 2>> pairPorts;
-};
-
-/// The copies of one pipe that have not yet arrived.
-class CopiesInFlight {
-public:
-  /// Holds the copy back until one of the `limit` before it has ended.
-  void admit(Timing &timing, size_t limit);
-
-private:
-  std::vector<Cycle> ends;
-  size_t next = 0;
 };
 
 } // namespace tlasim::sim

@@ -111,7 +111,7 @@ void L2Cache::load(std::span<const CachedRun> runs) {
     if (Line missing = wanted & ~before; missing != 0)
       counts.missingSectors += missing == wanted ? count : std::popcount(missing);
     line = stamp | wanted | (before & (kSectors | kDirty));
-    ++counts.requests;
+    ++counts.lines;
     ++current.lines;
     if ((line & kDirty) != 0)
       current.dirtySectors += std::popcount(line & kSectors);
@@ -139,12 +139,16 @@ void L2Cache::access(const Box &box, AccessKind kind, models::Traffic &traffic) 
     }
   }
   traffic.rows += inner.count * outer.count;
+  traffic.rowBytes = box.bytes;
+  int64_t addressBits = start | inner.stride | outer.stride | int64_t{1} << lineShift;
+  traffic.alignment = addressBits & -addressBits;
   traffic.unalignedRows += unaligned;
-  traffic.requests += counts.requests;
+  traffic.lines += counts.lines;
   traffic.bytes += counts.sectors << sectorShift;
   // A plain write allocates its sectors without reading them.
   if (kind != AccessKind::Write) {
     traffic.missBytes += counts.missingSectors << sectorShift;
+    traffic.missedLines += counts.newLines;
     traffic.missedRows += missed;
     traffic.missedUnalignedRows += missedUnaligned;
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/cost.h"
+#include "models/traffic.h"
 #include "sim/footprint.h"
 #include "sim/simulate.h"
 
@@ -42,7 +42,7 @@ private:
     int64_t offset = 0;
   };
   struct Counts {
-    int64_t requests = 0, sectors = 0, missingSectors = 0, newLines = 0;
+    int64_t lines = 0, sectors = 0, missingSectors = 0, newLines = 0;
   };
 
   void placeTensors(const Launch &launch);

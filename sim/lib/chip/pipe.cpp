@@ -144,10 +144,8 @@ std::optional<Timing> Pipe::copyOrMultiply(const Operation &operation, Cycle rea
   models::Cost cost = models::costOf(run.chip, command);
   Timing timing{ready, now(), now() + cost.holdCycles};
   timing.end = timing.released + cost.latencyCycles;
-  if (cost.bytes > 0 && models::isGlobal(cost.route)) {
-    core.shared.globalMemory.copy(core.id, cost, footprint, timing);
-    inFlight.admit(timing, run.chip.dma.copiesInFlight);
-  }
+  if (cost.bytes > 0 && models::isGlobal(cost.route))
+    core.shared.globalMemory.copy(core.id, command, cost, footprint, inFlight, timing);
   if (usesUnitFlag)
     core.unitFlags.start(command, timing);
   run.data.submit(core.id, Task::of(operation, cost.holdCycles), footprint);

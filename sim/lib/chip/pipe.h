@@ -57,7 +57,7 @@ private:
   std::vector<Place> places;
   bool isActive = false, skipsFront = false;
   Cycle freeAt = 0, finished = 0;
-  CopiesInFlight inFlight;
+  InFlight inFlight;
   /// Of the front instruction, once it is due; or else that of `call`.
   Footprint footprint;
   std::shared_ptr<const VectorCall> call;

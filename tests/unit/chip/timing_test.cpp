@@ -84,6 +84,78 @@ TEST(Dma, ShortRowsCostWholeSectorsAndARoundTripForEachRequest) {
   EXPECT_NEAR(bench.cycles(), fixed + 512 * chip.l2.sectorBytes / route.bytesPerCycle, 4);
   bench.chip.dma.requestsInFlight = 8;
   EXPECT_EQ(bench.cycles(), fixed + 512.0 / 8 * route.latencyCycles);
+  models::overrideValues(bench.chip, {"dma.requests_run_ahead=1"});
+  EXPECT_EQ(bench.cycles(), 512.0 / 8 * route.latencyCycles);
+}
+
+TEST(Dma, RequestsWaitOnlyOnceThePlacesAreTaken) {
+  auto cycles = [](int copies) {
+    TimingBench bench(kVector + repeated("copy_gm2ub 0, r0, 8, 128, 1024, 128, type=i32", copies));
+    models::overrideValues(bench.chip, {"dma.requests_in_flight=32", "dma.requests_run_ahead=1"});
+    bench.chip.routes[static_cast<int>(Route::gm_to_ub)] = {128, 2, 1000};
+    return bench.cycles();
+  };
+  EXPECT_EQ(cycles(2) - cycles(1), 2 + 8);
+  EXPECT_EQ(cycles(80) - cycles(40), 40 * 8 / 32 * 1000);
+}
+
+TEST(Dma, RowsThatAreCutFromTheirStartNeedMoreRequestsWhenUnaligned) {
+  struct Case {
+    bool toFractals;
+    int start, rowBytes, pitch;
+    /// For 8 rows: when cut at lines, and when cut from the row's start.
+    int atLines, fromStart;
+  };
+  const Case cases[] = {
+      {false, 0, 2048, 4096, 8 * 4, 8 * 4},
+      {false, 32, 2048, 4096, 8 * 5, 8 * 8},
+      {false, 128, 128, 4096, 8, 8},
+      {false, 448, 128, 4096, 8 * 2, 8 * 2},
+      {true, 0, 512, 4096, 8, 8},
+      {true, 256, 512, 4096, 8 * 2, 8 * 2},
+      {true, 128, 512, 4096, 8 * 2, 8 * 4},
+      {true, 2, 512, 4096, 8 * 2, 8 * 8},
+      {true, 0, 512, 640, 2 + 6 * 2, 8 * 4},
+      {true, 0, 128, 128, 2, 2},
+      {true, 0, 384, 384, 6, 8 * 3},
+  };
+  for (const auto &[toFractals, start, rowBytes, pitch, atLines, fromStart] : cases) {
+    std::string copy =
+        toFractals ? fmt::format("copy_gm2l1_nd2nz 0, r0, f16, 8, {}, {}, 512", rowBytes / 2, pitch)
+                   : fmt::format("copy_gm2l1 0, r0, 8, {0}, {1}, {0}", rowBytes, pitch);
+    TimingBench bench(kCube + fmt::format("add r0, i64, r0, {}\n", start) + copy);
+    // With one place, each request takes a round trip of its own.
+    models::overrideValues(bench.chip, {"dma.requests_in_flight=1", "dma.requests_run_ahead=1",
+                                        "route.gm_to_l1.latency_cycles=1000"});
+    EXPECT_EQ(bench.cycles(), 1 + 1000 * atLines) << copy << " from " << start;
+    models::overrideValues(bench.chip, {"dma.cuts_from_row_start=1"});
+    EXPECT_EQ(bench.cycles(), 1 + 1000 * fromStart) << copy << " from " << start;
+  }
+}
+
+TEST(L2, ServesAPieceThatStraddlesTwoLinesTwice) {
+  TimingBench bench(kVector + "add r0, i64, r0, 32\n" + sweep(kMib / 2), 64, 33 * kMib);
+  models::overrideValues(bench.chip, {"dma.cuts_from_row_start=1", "dma.requests_in_flight=1e6"});
+  double twice = cyclesAt(chip.l2.gbPerSecond, 2 * 32 * kMib);
+  EXPECT_NEAR(bench.cycles(), twice, 0.02 * twice);
+}
+
+TEST(L2, AMissFillsItsSectorOrItsWholeLine) {
+  auto cycles = [](const std::string &text, int fillsLines, const std::string &setting) {
+    TimingBench bench(kVector + text, 1, kMib, L2State::cold);
+    models::overrideValues(bench.chip, {fmt::format("l2.fills_whole_lines={}", fillsLines),
+                                        "hbm.row_bytes=0", "dma.requests_in_flight=1e6", setting});
+    return bench.cycles();
+  };
+  std::string column = "copy_gm2ub 0, r0, 64, 128, 512, 128, type=i32\npipe_barrier ALL\n";
+  std::string two = column + "add r0, i64, r0, 128\n" + column;
+  for (auto [fillsLines, misses, rowBytes] : {std::array{0, 2, 128}, std::array{1, 1, 512}}) {
+    EXPECT_EQ(cycles(two, fillsLines, "hbm.latency_cycles=1100") -
+                  cycles(two, fillsLines, "hbm.latency_cycles=1000"),
+              100 * misses);
+    double fromHbm = cyclesAt(1, 64 * rowBytes);
+    EXPECT_NEAR(cycles(column, fillsLines, "hbm.gb_per_s=1"), fromHbm, 0.05 * fromHbm);
+  }
 }
 
 TEST(Dma, OnlySoManyCopiesAreInFlight) {
