@@ -75,6 +75,13 @@ template <class Visitor> void visitFields(Is<NativeCode> auto &native, Visitor &
   visit("first_sub_block_only", native.firstSubBlockOnly);
 }
 
+template <class Visitor> void visitFields(Is<Remark> auto &remark, Visitor &&visit) {
+  visit("kind", remark.kind);
+  visit("text", remark.text);
+  visit("cause", remark.cause);
+  visit("use", remark.use);
+}
+
 /// Without its code.
 template <class Visitor> void visitFields(Is<Function> auto &function, Visitor &&visit) {
   visit("name", function.name);
@@ -107,6 +114,7 @@ template <class Visitor> void visitTables(Is<Kernel> auto &kernel, Visitor &&vis
   visit("location", kernel.locations);
   visit("source", kernel.sources);
   visit("native", kernel.natives);
+  visit("remark", kernel.remarks);
 }
 
 /// What an operand is if an instruction leaves it out.

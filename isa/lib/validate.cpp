@@ -114,6 +114,9 @@ void checkTables(const Kernel &kernel) {
     checkLocation(kernel, name.location);
   for (const NativeCode &native : kernel.natives)
     checkNative(kernel, native);
+  for (const Remark &remark : kernel.remarks)
+    for (LocationId location : {remark.cause, remark.use})
+      checkLocation(kernel, location);
 }
 
 class FunctionValidator {

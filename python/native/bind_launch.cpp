@@ -42,7 +42,7 @@ runtime::Result launch(const isa::Kernel &kernel, const python::Arguments &argum
                        bool timingOnly, bool check, bool strict, py::handle threads,
                        const std::optional<std::filesystem::path> &captureFolder,
                        std::string_view l2, runtime::KeptL2 *kept, bool unusedSync, uint64_t jitter,
-                       int64_t budget, bool progress) {
+                       int64_t budget, bool progress, bool checkValues) {
   runtime::Launch launch = python::launchOf(arguments, blockCount, dynamicUbBytes);
   launch.l2 = enumNamed<traces::L2State>(l2);
   if (kept != nullptr && launch.l2 == traces::L2State::keep)
@@ -57,6 +57,7 @@ runtime::Result launch(const isa::Kernel &kernel, const python::Arguments &argum
                        .unusedSync = unusedSync,
                        .jitter = jitter,
                        .budget = budget};
+  options.checkValues = checkValues;
   ProgressBar bar(kernel.name);
   if (progress)
     options.progress = [&](double share) { bar.show(share); };
@@ -220,7 +221,7 @@ void bindLaunch(py::module_ &module) {
              "dynamic_ub_bytes"_a = 0, "chip"_a = py::none(), "timing_only"_a = false,
              "check"_a = true, "strict"_a = false, "threads"_a = 0, "capture_dir"_a = py::none(),
              "l2"_a = "cold", "kept_l2"_a = py::none(), "unused_sync"_a = false, "jitter"_a = 0,
-             "budget"_a = sim::kDefaultBudget, "progress"_a = false);
+             "budget"_a = sim::kDefaultBudget, "progress"_a = false, "check_values"_a = false);
   module.def("format_tensor_print", formatTensorPrint, "values"_a, py::kw_only(), "shape"_a,
              "dtype"_a = "f32", "call"_a = py::none(), "block"_a = py::none(),
              "position"_a = py::none(), "subblock"_a = py::none());

@@ -61,7 +61,8 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, Any, None]:
     global running
-    outer, launches = running, Launches(item.config.option.tlasim_keep_mib)
+    options = item.config.option
+    outer, launches = running, Launches(options.tlasim_keep_mib, options.tlasim_strict)
     running = launches
     yield
     running = outer
@@ -96,6 +97,8 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
             report.tlasim_cycles = running.cycles
     if report.failed:
         config = item.config
+        if running.mismatch is not None:
+            report.sections.append(("tla-sim comparison", str(running.mismatch)))
         folder = config.invocation_params.dir / config.option.tlasim_dir
         if text := running.keep(folder, item.nodeid):
             report.sections.append(("tla-sim launches", text))

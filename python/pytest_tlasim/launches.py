@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tlasim.host.comparison import Comparison
     from tlasim.host.result import TlaExecutionResult
 
 _MIB = 1 << 20
+_PICTURE = "mismatches.svg"
 # Bounds the number of folders, for a test that loops over tiny launches.
 _LEAST_CHARGE = _MIB // 4
 
@@ -26,9 +28,9 @@ def _folder_name(test: str) -> str:
     return f"{'-'.join(words)[:80]}-{digest}"
 
 
-def _replay_commands(folder: Path) -> list[str]:
+def _replay_commands(folder: Path, flags: list[str]) -> list[str]:
     kernel, case, trace = (folder / name for name in ("kernel.bin", "case.h5", "trace.h5"))
-    commands = [["tla-sim", kernel, "--case", case]] if case.exists() else []
+    commands = [["tla-sim", kernel, "--case", case, *flags]] if case.exists() else []
     commands += [["tla-view", trace, "-o", folder / "page.html"]] if trace.exists() else []
     return [shlex.join(map(str, command)) for command in commands]
 
@@ -36,10 +38,15 @@ def _replay_commands(folder: Path) -> list[str]:
 class Launches:
     """What tlasim.host.listeners calls a RunningTest."""
 
-    def __init__(self, keep_mib: float) -> None:
+    def __init__(self, keep_mib: float, strict: bool) -> None:
         self.cycles: dict[str, int] = {}
         self.warnings: dict[str, None] = {}
         self.last: TlaExecutionResult | None = None
+        # Pytest would cut its text short, and put it on one line.
+        self.mismatch: Comparison | None = None
+        self._strict = ["--strict"] if strict else []
+        # By the name of each launch's folder.
+        self._flags: dict[str, list[str]] = {}
         self._is_keeping = keep_mib > 0
         self._room = keep_mib * _MIB
         self._left_out = 0
@@ -58,13 +65,19 @@ class Launches:
             self._scratch = self._scratch or Path(tempfile.mkdtemp(prefix="tlasim-"))
             return str(self._scratch)
 
-    def launched(self, result: TlaExecutionResult) -> None:
+    def launched(self, result: TlaExecutionResult, flags: list[str]) -> None:
         kernel = result.artifact.entrypoint
         with self._lock:
             self.last = result
+            for folder in self._scratch.iterdir() if self._scratch else ():
+                self._flags.setdefault(folder.name, list(dict.fromkeys(flags + self._strict)))
             self.cycles[kernel] = self.cycles.get(kernel, 0) + result.cycles
             if all(finding.severity == "warning" for finding in result.findings):
                 self.warnings.update(dict.fromkeys(map(str, result.findings)))
+
+    def compared(self, report: Comparison) -> None:
+        if not report:
+            self.mismatch = report
 
     def keep(self, root: Path, test: str) -> str:
         """Moves the launches to the test's folder, and says how to replay them."""
@@ -76,7 +89,13 @@ class Launches:
         except (OSError, RuntimeError) as error:
             return f"cannot keep the launches in {folder}: {error}"
         in_order = sorted(folder.iterdir(), key=lambda path: path.name.partition("-")[0].zfill(4))
-        lines = [command for launch in in_order for command in _replay_commands(launch)]
+        lines = [
+            command
+            for launch in in_order
+            for command in _replay_commands(launch, self._flags.pop(launch.name, []))
+        ]
+        if self.mismatch is not None:
+            lines.append(f"the mismatches are drawn in {folder / _PICTURE}")
         if self._left_out:
             lines.append(f"{self._left_out} more had no room for a case; raise --tlasim-keep-mib")
         self._left_out = 0
@@ -93,6 +112,8 @@ class Launches:
             (folder / "last").mkdir(parents=True)
             self.last.artifact.save(folder / "last" / "kernel.bin")
             self.last.save_trace(folder / "last" / "trace.h5")
+        if self.mismatch is not None:
+            self.mismatch.save_picture(folder / _PICTURE)
 
     def discard(self) -> None:
         if self._scratch is not None:

@@ -25,6 +25,7 @@ class Settings(NamedTuple):
     l2: str
     set: tuple[str, ...]
     unused_sync: bool
+    check_values: bool
     jitter: int
     budget: int
     progress: bool
@@ -171,6 +172,7 @@ _CHECKS = {
     "l2": _l2,
     "set": _values,
     "unused_sync": _switch,
+    "check_values": _switch,
     "jitter": _seed,
     "budget": _budget,
     "progress": _switch,
@@ -273,6 +275,8 @@ def options(**values: object) -> contextlib.AbstractContextManager[None]:
     - `check`: look for races and other faults; on by default.
     - `strict`: make every finding an error.
     - `unused_sync`: with `check`, also report flags, mutexes and barriers that order nothing.
+    - `check_values`: also report the line that made each NaN or infinity of an output, and the
+      parts of an output that were never written.
     - `jitter`: the seed of random delays before instructions; 0, the default, is none.
     - `budget`: the most instructions that a launch may run; 8,000,000,000 by default.
     - `progress`: show a bar on a terminal during a long launch; on by default.

@@ -53,6 +53,9 @@ ExitStatus simulate(const std::string &kernelFile, const po::variables_map &give
   options.unusedSync = given.contains("unused-sync");
   if (options.unusedSync && !options.check)
     throw InputError("--unused-sync needs the checks that --no-check turns off");
+  options.checkValues = given.contains("check-values");
+  if (options.checkValues && options.timingOnly)
+    throw InputError("--check-values needs the values that --timing-only leaves out");
   int64_t jitter = flag<int64_t>(given, "jitter").value_or(0);
   if (jitter < 0)
     throw InputError("--jitter takes a seed from 1, or 0 for no delays; got {}", jitter);
@@ -66,7 +69,7 @@ ExitStatus simulate(const std::string &kernelFile, const po::variables_map &give
   std::optional<runtime::Board> board;
   if (runtime::asksForBoard(kernel, given)) {
     for (const char *name :
-         {"trace", "accesses", "timing-only", "ascendc", "jitter", "unused-sync"})
+         {"trace", "accesses", "timing-only", "ascendc", "jitter", "unused-sync", "check-values"})
       if (given.contains(name))
         throw InputError("--{} needs the simulator, but --platform is a board", name);
     runtime::checkNativeCode(kernel, given, true);
@@ -132,6 +135,7 @@ int main(int argc, char **argv) {
     add("ascendc", "run the kernel's Ascend C, built for the host, in place of its instructions");
     add("strict", "make warnings errors");
     add("unused-sync", "also report flags, mutexes and barriers that order nothing");
+    add("check-values", "also trace NaNs, infinities and unwritten parts of the outputs");
     add("jitter", po::value<int64_t>()->value_name("SEED"), "delay instructions at random");
     runtime::describeSimulatorFlags(command.options);
     add("json", "report as JSON");

@@ -1,7 +1,10 @@
 #include "sim/interpreter.h"
 
 #include "budget/loop_watch.h"
+#include "index/address_flow.h"
+#include "index/wrap_log.h"
 #include "isa/scalar.h"
+#include "isa/wrap.h"
 #include "sim/fault.h"
 #include "sim/simulate.h"
 
@@ -47,6 +50,7 @@ DecodedFunction::DecodedFunction(const isa::Kernel &kernel, const isa::Function 
     return entry->second;
   };
 
+  std::vector<bool> reachesAddress = addressRegisters(kernel, function);
   std::vector<uint32_t> open;
   for (const isa::Instruction &instruction : function.code) {
     const isa::OpcodeInfo &info = isa::infoOf(instruction.opcode);
@@ -63,6 +67,8 @@ DecodedFunction::DecodedFunction(const isa::Kernel &kernel, const isa::Function 
       if (info.operands[i].name == "type")
         step.type = static_cast<isa::DType>(operand.value);
     }
+    step.isIndex = isa::isArithmetic(step.opcode) && reachesAddress[step.slots[0]] &&
+                   (step.type == isa::DType::i32 || step.opcode == Opcode::Convert);
     if (step.opcode == Opcode::Addr) {
       int64_t owner = instruction.operands[1].value;
       step.opcode = Opcode::Mov;
@@ -96,6 +102,8 @@ const isa::Instruction *Interpreter::next() {
     ++executedCount;
     if (marks.isActive()) [[unlikely]]
       marks.spread(code->function.code[position - 1], frame);
+    if (follower) [[unlikely]]
+      follower->before(code->function.code[position - 1], *this);
     if (!step.isLocal)
       return &code->function.code[position - 1];
     if (step.opcode >= Opcode::For)
@@ -121,7 +129,7 @@ void Interpreter::readRest(std::vector<int64_t> &values) const {
     values.push_back(operands[i].isRegister ? frame[operands[i].value] : operands[i].value);
 }
 
-int64_t Interpreter::compute(const DecodedFunction::Step &step) const {
+int64_t Interpreter::compute(const DecodedFunction::Step &step) {
   auto input = [&](size_t i) { return frame[step.slots[i + 1]]; };
   auto bits = [&](size_t i) { return static_cast<uint64_t>(input(i)); };
   switch (step.opcode) {
@@ -142,10 +150,18 @@ int64_t Interpreter::compute(const DecodedFunction::Step &step) const {
     break;
   }
   // Address arithmetic is most of the work.
+  auto narrowed = [&](uint64_t exact) {
+    int64_t result = isa::toRegister(step.type, exact);
+    if (result != static_cast<int64_t>(exact) && step.isIndex) [[unlikely]]
+      noteWrap();
+    return result;
+  };
   if (step.opcode == Opcode::Add && !isa::isFloat(step.type))
-    return isa::toRegister(step.type, bits(1) + bits(2));
+    return narrowed(bits(1) + bits(2));
   if (step.opcode == Opcode::Mul && !isa::isFloat(step.type))
-    return isa::toRegister(step.type, bits(1) * bits(2));
+    return narrowed(bits(1) * bits(2));
+  if (step.opcode == Opcode::Sub && !isa::isFloat(step.type))
+    return narrowed(bits(1) - bits(2));
 
   std::array<int64_t, 4> inputs{};
   for (size_t i = 0; i + 1 < step.operandCount; ++i)
@@ -153,7 +169,16 @@ int64_t Interpreter::compute(const DecodedFunction::Step &step) const {
   std::optional<int64_t> result = isa::evaluate(step.opcode, inputs.data());
   if (!result)
     fail("integer division by zero");
+  if (step.isIndex && isa::wrapsInt32(step.opcode, inputs.data()))
+    noteWrap();
   return *result;
+}
+
+void Interpreter::noteWrap() {
+  if (follower || wraps == nullptr)
+    return;
+  follower = wraps->newFollower();
+  follower->before(*current(), *this);
 }
 
 void Interpreter::runControl(const DecodedFunction::Step &step) {

@@ -1,7 +1,9 @@
 """Measures tla-sim against NumPy on this machine. docs/speed.md gives the method."""
 
 import argparse
+import contextlib
 import functools
+import io
 import json
 import multiprocessing
 import os
@@ -231,6 +233,23 @@ def check_memory(name, settings):
     print(f"{name:<24}{'; '.join(cells)}")
 
 
+def check_values(name, settings):
+    """CPU time with the option, over that without: on good inputs, with one NaN, and with all."""
+    for kind in ("add", "matmul", "attention"):
+        problem = scaled_problem(kind, 1, settings.tiny)
+
+        def least(problem=problem, **options):
+            with tlasim.options(**options), contextlib.redirect_stderr(io.StringIO()):
+                return min(timed(problem.launch)[0].cpu for _ in range(settings.repeats))
+
+        plain, ratios = max(least(), 1e-6), []
+        for spoilt in (slice(0), slice(1), slice(None)):
+            problem.inputs[0].reshape(-1)[spoilt] = np.nan
+            ratios.append(least(check_values=True) / plain)
+        cells = "{:.1f}x if clean, {:.0f}x with one NaN, {:.0f}x with nothing else".format(*ratios)
+        print(f"{f'{name} {kind}':<24}{cells}")
+
+
 def scaled_problem(kind, times, tiny):
     """Even at one times the work, the tensors are larger than the host's caches for each core."""
     if kind == "matmul":
@@ -281,6 +300,7 @@ ROWS = {
     "compile": compile_time,
     "memory": memory,
     "check-memory": check_memory,
+    "check-values": check_values,
     "trace": trace,
     "trace-memory": trace_memory,
     **{f"scale-{kind}": scale for kind in ("matmul", "add", "softmax", "attention")},

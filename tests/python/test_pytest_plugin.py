@@ -86,6 +86,32 @@ def test_a_failing_test_keeps_its_launches_and_they_replay(flags):
     assert any(np.array_equal(output.ravel(), x + y) for output in outputs)
 
 
+MISMATCHES = """
+import add, numpy as np, tlasim
+
+def test_compares():
+    problem = add.prepare(length=300)
+    problem.inputs[0][7] = np.inf
+    problem.launch()
+    with tlasim.options(check_values=True):
+        result = problem.launch()
+    assert result.compare(out=np.nan_to_num(problem.inputs[0] + problem.inputs[1]))
+"""
+
+
+def test_a_mismatch_is_shown_in_full_and_a_replay_has_the_options_of_its_launch():
+    _, output = run_pytest(MISMATCHES, "--tlasim-strict")
+    assert re.search(
+        r"^z: f16 .* 1 of 300 elements differ.*\n +first +z\[7\]", output, re.MULTILINE
+    )
+    (picture,) = Path("tlasim-failures").glob("*/mismatches.svg")
+    assert str(picture) in output
+    commands = re.findall(r"^tla-sim .*", output, re.MULTILINE)
+    plain, checked = (run_tool(*shlex.split(command)) for command in commands)
+    assert (plain.returncode, checked.returncode) == (0, 1)
+    assert "came in with the input 'x' at [7]" in checked.stderr
+
+
 def test_a_launch_beyond_the_budget_keeps_its_binary_and_trace():
     _, output = run_pytest(TESTS, "--tlasim-keep-mib", "0.3", "--tlasim-dir", "kept")
     assert "1 more had no room" in output and output.count("\ntla-sim ") == 1

@@ -1,6 +1,7 @@
 #include "encoding/encode.h"
 
 #include "dialect/tla.h"
+#include "lowering/remarks.h"
 
 namespace tlasim::compiler {
 
@@ -90,6 +91,9 @@ isa::Kernel encode(ascend::KernelOp source, isa::Arch arch, const Sources &sourc
     else if (auto function = dyn_cast<ascend::FunctionOp>(entry))
       kernel.functions.push_back(encodeFunction(function, lines));
   }
+  for (const FoldedFault &fault : remarksOf(source))
+    kernel.remarks.push_back(
+        {fault.kind, fault.text, lines.add(fault.cause), lines.add(fault.use)});
   try {
     isa::validate(kernel);
   } catch (const InputError &error) {

@@ -1,6 +1,7 @@
 // Turns a tla.kernel into one program for each kind of core that it uses.
 
 #include "lowering/auto_sync.h"
+#include "lowering/remarks.h"
 #include "lowering/tile_notes.h"
 #include "passes/passes.h"
 
@@ -66,6 +67,7 @@ private:
       Operation *previous = block.empty() ? nullptr : &block.back();
       autoSync.guard(to, &op, lastWritten, [&] { lower(&op); });
       noteTiles(&op, block, previous);
+      remarkOnConstants(to, &op);
     }
   }
 

@@ -129,6 +129,19 @@ struct NativeCode {
   bool operator==(const NativeCode &) const = default;
 };
 
+TLASIM_ENUM(RemarkKind, index_wrap, empty_copy)
+
+/// A fault that the compiler met in constants, of which no instruction is left to tell. The
+/// simulator reports it when an instruction of the line `use` runs.
+struct Remark {
+  RemarkKind kind{};
+  std::string text;
+  LocationId cause = kNoLocation;
+  LocationId use = kNoLocation;
+
+  bool operator==(const Remark &) const = default;
+};
+
 /// The content of a kernel.bin.
 struct Kernel {
   std::string name;
@@ -149,6 +162,7 @@ struct Kernel {
   std::vector<int64_t> clusterDims;
   /// Goes before the generated Ascend C.
   std::string prelude;
+  std::vector<Remark> remarks;
 
   /// The blocks of one such group; 1 without `clusterDims`.
   int64_t clusterBlocks() const;

@@ -288,6 +288,7 @@ def launch(
     jitter: int = 0,
     budget: int = ...,
     progress: bool = False,
+    check_values: bool = False,
 ) -> Result:
     """Runs the kernel without the GIL; Ctrl-C raises KeyboardInterrupt. It prints nothing.
 

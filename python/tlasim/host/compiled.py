@@ -14,6 +14,7 @@ from .._native import compiler
 from ..errors import (
     TlaError,
     TlaExecutionError,
+    TlaOptionError,
     TlaRuntimeUnavailableError,
     TlaUnsupportedAbiError,
     entry_point,
@@ -214,6 +215,9 @@ class CompiledKernel:
                 f"it was compiled for --npu-arch {self._kernel.arch}, which the platform "
                 f"{options.platform} does not run; compile it under the same options"
             )
+        if options.check_values and (options.timing_only or options.device == "hardware"):
+            cause = "`timing_only` is set" if options.timing_only else "the device is the hardware"
+            raise TlaOptionError(f"`check_values` needs the simulator's values, but {cause}")
         if options.device != "hardware" and any(map(board.is_on_device, arguments)):
             raise TlaUnsupportedAbiError(
                 "a tensor is on a board, but the simulator needs host memory; pass x.cpu(), or set "
@@ -259,6 +263,7 @@ class CompiledKernel:
             jitter=options.jitter,
             budget=options.budget,
             progress=options.progress and sys.stderr is sys.__stderr__,
+            check_values=options.check_values,
         )
         timeline.record(self.entrypoint, blocks, options.l2, run)
         return run

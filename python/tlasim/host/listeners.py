@@ -8,7 +8,10 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Protocol
 
+from .. import settings
+
 if TYPE_CHECKING:
+    from .comparison import Comparison
     from .result import TlaExecutionResult
 
 
@@ -18,8 +21,11 @@ class RunningTest(Protocol):
     def capture_folder(self, tensor_bytes: int) -> str | None:
         """Where to capture the launch that is about to start, if anywhere."""
 
-    def launched(self, result: TlaExecutionResult) -> None:
-        """Takes note of a launch that has ended, with or without errors."""
+    def launched(self, result: TlaExecutionResult, flags: list[str]) -> None:
+        """Takes note of a launch that has ended, and of the flags that repeat it in tla-sim."""
+
+    def compared(self, report: Comparison) -> None:
+        """Takes note of what `result.compare` has found."""
 
 
 _collected: contextvars.ContextVar[list[TlaExecutionResult] | None] = contextvars.ContextVar(
@@ -50,9 +56,28 @@ def capture_folder(tensor_bytes: int) -> str | None:
     return None if test is None else test.capture_folder(tensor_bytes)
 
 
+def _replay_flags() -> list[str]:
+    """The options in force that decide a launch's findings, and that its case does not hold."""
+    options = settings.current()
+    given = {
+        "--timing-only": options.timing_only,
+        "--no-check": not options.check,
+        "--strict": options.strict,
+        "--unused-sync": options.unused_sync and options.check,
+        "--check-values": options.check_values,
+        f"--jitter={options.jitter}": options.jitter != 0,
+    }
+    return [flag for flag, is_given in given.items() if is_given]
+
+
+def announce_comparison(report: Comparison) -> None:
+    if (test := _running_test()) is not None:
+        test.compared(report)
+
+
 def announce(result: TlaExecutionResult) -> None:
     """Tells whoever listens of a launch that has ended."""
     if (results := _collected.get()) is not None:
         results.append(result)
     if (test := _running_test()) is not None:
-        test.launched(result)
+        test.launched(result, _replay_flags())

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from .. import _native, settings
 from ..errors import TlaError, entry_point
+from . import listeners
 from .board import to_host
 from .comparison import Comparison, Tolerance, compare
 
@@ -146,7 +147,9 @@ class TlaExecutionResult:
             named = {**(expected if isinstance(expected, Mapping) else {"out": expected}), **named}
         fetch = functools.partial(to_host, device=self.device)
         tolerances = {"rtol": rtol, "atol": atol, "ulp": ulp}
-        return compare(self.artifact._kernel, self._run, self._outputs, fetch, named, tolerances)
+        report = compare(self.artifact._kernel, self._run, self._outputs, fetch, named, tolerances)
+        listeners.announce_comparison(report)
+        return report
 
     @entry_point
     def save_trace(self, path: str | os.PathLike[str]) -> None:

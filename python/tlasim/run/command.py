@@ -47,6 +47,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--no-check", action="store_true", help="do not look for races and other faults")
     add("--strict", action="store_true", help="treat warnings as errors")
     add("--unused-sync", action="store_true", help="report flags and barriers that order nothing")
+    add("--check-values", action="store_true", help="trace NaNs, infinities and unwritten outputs")
     add("--jitter", metavar="SEED", type=_positive, help="delay instructions at random")
     add("--threads", metavar="N", type=_positive, help="host threads that compute values")
     add("--budget", metavar="N", type=_positive, help="the most instructions that a launch may run")
@@ -135,6 +136,10 @@ def _environment(given: argparse.Namespace) -> dict[str, str]:
         if given.no_check:
             raise ValueError("--unused-sync needs the checks that --no-check turns off")
         environment["TLASIM_UNUSED_SYNC"] = "1"
+    if given.check_values:
+        if given.timing_only:
+            raise ValueError("--check-values needs the values that --timing-only leaves out")
+        environment["TLASIM_CHECK_VALUES"] = "1"
     if given.jitter:
         environment["TLASIM_JITTER"] = str(given.jitter)
     if given.budget:

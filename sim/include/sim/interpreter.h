@@ -6,6 +6,7 @@
 
 #include <array>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -13,7 +14,9 @@
 namespace tlasim::sim {
 
 struct ArgumentValue;
+class Interpreter;
 class LoopWatch;
+class WrapLog;
 
 /// What `arg`, `block_idx` and their kin read.
 struct ExecutionContext {
@@ -40,6 +43,8 @@ private:
     bool isLocal;
     isa::DType type;
     uint8_t operandCount;
+    /// Its Int32 result may reach an address.
+    bool isIndex;
     /// The instruction that this one's `for`, `loop`, `if` or `else` pairs with.
     uint32_t partner;
     std::array<uint32_t, isa::Command::kMaxOperands> slots;
@@ -47,6 +52,13 @@ private:
 
   std::vector<Step> steps;
   std::vector<int64_t> initialFrame;
+};
+
+/// Sees each instruction of one interpreter before it runs.
+class Follower {
+public:
+  virtual ~Follower() = default;
+  virtual void before(const isa::Instruction &instruction, const Interpreter &interpreter) = 0;
 };
 
 /// Runs the scalar arithmetic and control flow of any function, and hands out all other
@@ -59,8 +71,7 @@ public:
   };
 
   Interpreter(const DecodedFunction &code, const ExecutionContext &context,
-              std::span<const int64_t> parameters = {},
-              LoopWatch *watch = nullptr);
+              std::span<const int64_t> parameters = {}, LoopWatch *watch = nullptr);
 
   /// The next instruction whose unit is neither PURE nor CONTROL, or null at the end.
   /// Throws Fault for a zero divisor or step, and whatever the watch throws.
@@ -74,6 +85,11 @@ public:
   void setRegister(int64_t number, int64_t value) { frame[number] = value; }
 
   const isa::Function &function() const { return code->function; }
+  const ExecutionContext &place() const { return context; }
+  /// The instruction that is running, or that next() returned. Null before the first.
+  const isa::Instruction *current() const {
+    return position == 0 ? nullptr : &code->function.code[position - 1];
+  }
   int64_t valueOf(const isa::Operand &operand) const {
     return operand.isRegister ? frame[operand.value] : operand.value;
   }
@@ -88,11 +104,15 @@ public:
 
   /// Which registers are undefined.
   ScalarMarks marks;
+  std::shared_ptr<Follower> follower;
+  /// If set, it gives the follower, once an index wraps.
+  WrapLog *wraps = nullptr;
 
 private:
   void runControl(const DecodedFunction::Step &step);
   void closeBlock(const DecodedFunction::Step &step);
-  int64_t compute(const DecodedFunction::Step &step) const;
+  int64_t compute(const DecodedFunction::Step &step);
+  void noteWrap();
   [[noreturn]] void fail(const char *message) const;
 
   const DecodedFunction *code;

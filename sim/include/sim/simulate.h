@@ -69,6 +69,8 @@ struct Options {
   int64_t budget = kDefaultBudget;
   /// Told the share of the launch that seems to be done, as often as `interrupted` is polled.
   std::function<void(double)> progress;
+  /// Also report where the NaNs and infinities of outputs come from, and what was never written.
+  bool checkValues = false;
 };
 
 struct Interrupted : std::exception {};

@@ -17,6 +17,7 @@
 namespace tlasim::sim {
 
 class Budget;
+class CallListener;
 
 /// Two allocations whose accesses wanted one bank of UB at once. They may be the same, and either
 /// may be isa::Address::kNoOwner.
@@ -80,6 +81,9 @@ public:
                                            std::span<const int64_t> arguments,
                                            const CoreMemory &memory,
                                            const OperandMarks &marks = {});
+
+  /// The listener then sees each call that is planned afresh or run at once.
+  void listen(CallListener &listener);
 
   /// Whether the called function holds a load or store of global memory.
   bool reachesGlobalMemory(const isa::Command &call);

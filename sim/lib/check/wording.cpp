@@ -63,6 +63,18 @@ traces::FindingLocation locateVectorFunction(const FindingLog &log, const Happen
   return found;
 }
 
+std::string placeInFunction(const isa::Kernel &kernel, const Interpreter &interpreter) {
+  std::string text;
+  if (auto [x, y, z] = interpreter.place().thread;
+      interpreter.function().kind == isa::FunctionKind::simt)
+    text = y == 0 && z == 0 ? fmt::format(" in thread {}", x)
+                            : fmt::format(" in thread ({}, {}, {})", x, y, z);
+  for (const Interpreter::ActiveLoop &loop : interpreter.loops())
+    text += fmt::format(" in iteration {} of the loop at line {}", loop.iteration,
+                        pathTo(kernel, interpreter.function().code[loop.header].location).back());
+  return text;
+}
+
 std::string nameOfSync(const isa::Kernel &kernel, const isa::Command &command) {
   switch (command.opcode) {
   case Opcode::SetFlag:

@@ -23,6 +23,9 @@ std::string nameBytes(const Box &box, const isa::Kernel &kernel, traces::Finding
 /// The call that holds an access, with what finds it in a trace.
 traces::FindingLocation locateVectorFunction(const FindingLog &log, const Happening &call);
 
+/// Such as " in thread 5 in iteration 2 of the loop at line 9", inside a vector function.
+std::string placeInFunction(const isa::Kernel &kernel, const Interpreter &interpreter);
+
 /// Such as "flag 'ready' from MTE2 to V", for a synchronising instruction.
 std::string nameOfSync(const isa::Kernel &kernel, const isa::Command &command);
 

@@ -26,8 +26,10 @@ void Core::startBlock(int64_t number, Cycle time) {
                                                      static_cast<int32_t>(number)};
     run.data.submit(id, {.standIn = Task::StandIn::BlockStart}, {});
   }
-  std::unique_ptr<InstructionSource> source =
+  auto program =
       std::make_unique<InterpretedSource>(run.programOf(id).code, block, run.budget, run.poll);
+  program->showTo(run.observers, id);
+  std::unique_ptr<InstructionSource> source = std::move(program);
   if (run.native)
     source = run.native->sourceFor(id, block, std::move(source));
   scalar.start(std::move(source), time);

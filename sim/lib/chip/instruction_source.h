@@ -31,6 +31,11 @@ public:
                     const std::function<void()> &poll)
       : watch(budget, poll), interpreter(program, context, {}, &watch) {}
 
+  void showTo(std::span<Observer *const> observers, CoreId core) {
+    for (Observer *observer : observers)
+      observer->blockStarts(core, interpreter);
+  }
+
   bool next(Operation &operation) override {
     const isa::Instruction *instruction = interpreter.next();
     watch.charge(interpreter, instruction != nullptr ? instruction->location : isa::kNoLocation);

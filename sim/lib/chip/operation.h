@@ -115,6 +115,9 @@ class Observer {
 public:
   virtual ~Observer() = default;
 
+  /// The interpreter lives until the block has dispatched its last instruction.
+  virtual void blockStarts(CoreId, Interpreter &) {}
+
   /// In each core's program order. `scalarCycles` went into reaching and dispatching it.
   virtual void dispatched(CoreId core, const Operation &operation, double scalarCycles,
                           const ExecutionContext &block,

@@ -172,6 +172,8 @@ Cycle Pipe::callFunction(const Operation &operation) {
   Run &run = core.run;
   if (run.native && run.native->owns(operation.command, isa::Opcode::CallSimd))
     run.native->resolveSimd(core.id, places[head].operation);
+  if (run.wraps)
+    run.wraps->enter(operation);
   call = run.vectorUnit.plan(operation.command, operation.rest);
   if (!call && run.hasSkipped()) // data that was not written could lead it astray
     throw Halt();

@@ -6,6 +6,7 @@
 #include "chip/cross_wiring.h"
 #include "chip/data_path.h"
 #include "defined/definedness.h"
+#include "index/wrap_log.h"
 #include "sim/fault.h"
 #include "trace/tape.h"
 
@@ -68,11 +69,15 @@ struct Run {
   const AllocationEnds allocationEnds{kernel.allocations, launch.dynamicUbBytes};
   /// Empty unless values are both computed and checked.
   std::optional<Definedness> definedness;
+  /// Empty unless the run is checked.
+  std::optional<WrapLog> wraps;
   Memories memories;
   VectorUnit vectorUnit;
   /// After the members that its threads use, so that it stops them first.
   DataPath data;
   std::vector<Observer *> observers;
+  /// If set, it adds findings once every block has ended and no instruction was left out.
+  std::function<void()> lastCheck;
   TapeHead tape;
   Result result;
   /// Null unless the kernel runs C++.

@@ -2,6 +2,7 @@
 
 #include "budget/foresight.h"
 #include "chip/core.h"
+#include "chip/occasion.h"
 #include "isa/scalar.h"
 
 #include <algorithm>
@@ -21,17 +22,6 @@ int64_t readElement(const std::byte *first, isa::DType type, int64_t index) {
   uint64_t bits = 0;
   std::memcpy(&bits, first + bit / 8, isa::bytesOf(type));
   return isa::toRegister(type, bits >> bit % 8);
-}
-
-Occasion occasionOf(const Core &core, isa::Pipe pipe, int64_t sequence,
-                    std::span<const Interpreter::ActiveLoop> loops) {
-  Occasion occasion{core.id, pipe, static_cast<int32_t>(core.block.block)};
-  for (const auto &loop : loops.last(std::min(loops.size(), occasion.iterations.size()))) {
-    occasion.innermostLoop = loop.header;
-    occasion.iterations[occasion.depth++] = static_cast<uint32_t>(loop.iteration);
-  }
-  occasion.sequence = static_cast<uint32_t>(sequence);
-  return occasion;
 }
 
 bool hasWorkedSince(const Core &core, Cycle time) {
@@ -105,11 +95,12 @@ void ScalarUnit::fetch() {
     next.pipe = next.command.pipe();
     if (next.pipe == isa::Pipe::ALL)
       next.pipe = isa::Pipe::S;
-    next.occasion = occasionOf(core, next.pipe, dispatched, source->loops());
+    next.occasion = occasionOf(core.id, core.block.block, next.pipe, dispatched, source->loops());
     if (next.isSync)
       core.sync.dispatch(next);
   } catch (const Fault &fault) {
-    core.halt(fault, next.location, occasionOf(core, isa::Pipe::S, dispatched, source->loops()));
+    core.halt(fault, next.location,
+              occasionOf(core.id, core.block.block, isa::Pipe::S, dispatched, source->loops()));
   }
   int64_t before = std::exchange(executed, source->executed() + (sourceEnded ? 1 : 0));
   cyclesOfNext = (executed - before) * core.run.chip.scalar.instructionCycles;

@@ -3,12 +3,14 @@
 #include "check/checker.h"
 #include "chip/chip.h"
 #include "chip/deadlock.h"
+#include "index/index_checker.h"
 #include "sim/grid.h"
 #include "support/error.h"
 #include "support/file.h"
 #include "trace/access_list.h"
 #include "trace/recorder.h"
 #include "trace/write_finder.h"
+#include "values/value_check.h"
 
 #include <algorithm>
 #include <cfenv>
@@ -144,12 +146,17 @@ void complete(Run &run, Poller &poller, const std::filesystem::path &trace,
               const std::vector<traces::Finding> *known = nullptr) {
   auto runWith = [&](Recorder *recorder) {
     auto checker = run.options.check && known == nullptr ? makeChecker(run) : nullptr;
+    std::optional<IndexChecker> indices;
+    if (checker)
+      run.observers.push_back(&indices.emplace(run));
     bool hasEnded = runChip(run, poller, checker.get(), recorder);
     run.data.finish();
     if (checker)
       checker->report(hasEnded);
     if (run.definedness)
       run.definedness->report(run.kernel, run.findings);
+    if (run.lastCheck && hasEnded && !run.hasSkipped())
+      run.lastCheck();
     run.result.findings = run.findings.take();
   };
   if (trace.empty())
@@ -171,6 +178,18 @@ void completeAndList(Run &run, Poller &poller) {
   });
 }
 
+/// Times a launch again from its tape, for the observer to see.
+void replay(const isa::Kernel &kernel, const Run &first, const Tape &tape, Poller &poller,
+            Observer &observer) {
+  Options options = first.options;
+  options.timingOnly = true;
+  Run run(kernel, first.chip, first.launch, options, Values::None, poller);
+  run.tape = TapeHead::playing(tape);
+  run.observers.push_back(&observer);
+  std::vector<traces::Finding> known;
+  complete(run, poller, {}, &known);
+}
+
 std::shared_ptr<const Recording> keep(const Run &run, const Options &options, Tape tape) {
   auto kept = std::make_shared<Recording>(
       Recording{run.chip, run.launch, options, {}, std::move(tape), run.result.findings});
@@ -187,13 +206,22 @@ std::shared_ptr<const Recording> keep(const Run &run, const Options &options, Ta
 Result simulate(const isa::Kernel &kernel, const models::Chip &chip, const Launch &launch,
                 const Options &options) {
   checkLaunch(kernel, chip, launch);
+  if (options.checkValues && options.timingOnly)
+    throw InputError("values cannot be checked in a launch that is timed only");
   DefaultFloatEnvironment floats;
   Poller poller(options.interrupted);
   auto attempt = [&](Values values) {
     Run run(kernel, chip, launch, options, values, poller);
     Tape tape;
-    if (options.keepRecording)
+    if (options.keepRecording || options.checkValues)
       run.tape = TapeHead::recording(tape);
+    std::optional<ValueCheck> valueCheck;
+    if (options.checkValues) {
+      run.observers.push_back(&valueCheck.emplace(run, poller));
+      run.lastCheck = [&] {
+        valueCheck->report([&](Observer &tracer) { replay(kernel, run, tape, poller, tracer); });
+      };
+    }
     if (options.accesses.empty())
       complete(run, poller, options.trace);
     else

@@ -9,13 +9,21 @@ namespace tlasim::sim {
 using isa::Opcode;
 
 std::vector<bool> steeringRegisters(const isa::Kernel &kernel, const isa::Function &function) {
+  return registersReaching(kernel, function,
+                           [](const isa::Function &, const isa::OpcodeInfo &info, size_t operand) {
+                             return !isPlainValue(info, operand);
+                           });
+}
+
+std::vector<bool> registersReaching(const isa::Kernel &kernel, const isa::Function &function,
+                                    OperandTest counts) {
   std::map<int64_t, std::vector<bool>> callees;
   auto steers = [&](const isa::Instruction &instruction, const isa::OpcodeInfo &info, size_t i) {
     if (info.opcode != Opcode::CallSimd && info.opcode != Opcode::CallSimt)
-      return !isPlainValue(info, i);
+      return counts(function, info, i);
     auto [callee, isNew] = callees.try_emplace(instruction.operands[0].value);
     if (isNew)
-      callee->second = steeringRegisters(kernel, kernel.functions[callee->first]);
+      callee->second = registersReaching(kernel, kernel.functions[callee->first], counts);
     return static_cast<bool>(callee->second[i - info.requiredOperands()]);
   };
 

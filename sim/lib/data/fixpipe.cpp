@@ -71,20 +71,6 @@ void describeShare(const Fixpipe &fixpipe, const Share &share, FootprintBuilder 
   out.add(access);
 }
 
-/// One for each column of whole fractals, or none.
-std::vector<float> readScales(const Fixpipe &fixpipe, const CoreMemory &memory) {
-  if (fixpipe.quant == Quant::none)
-    return {};
-  std::vector<float> scales(roundUp(fixpipe.n, kFractalRows),
-                            std::bit_cast<float>(static_cast<uint32_t>(fixpipe.scale)));
-  if (hasScalePerColumn(fixpipe))
-    std::memcpy(scales.data(), memory.at(scaleMemory(fixpipe), isa::Address(fixpipe.scale)),
-                fixpipe.n * sizeof(float));
-  for (float &scale : scales)
-    scale = std::bit_cast<float>(std::bit_cast<uint32_t>(scale) & kScaleBits);
-  return scales;
-}
-
 class Drain {
 public:
   Drain(const Fixpipe &fixpipe, const CoreMemory &memory)
@@ -171,6 +157,27 @@ boost::container::static_vector<Share, 2> sharesOf(const Fixpipe &fixpipe) {
   default:
     return {Share{{0, 0, m, n}, fixpipe.target == isa::UbTarget::aiv1 ? 1 : 0}};
   }
+}
+
+std::vector<float> readScales(const Fixpipe &fixpipe, const CoreMemory &memory) {
+  if (fixpipe.quant == Quant::none)
+    return {};
+  std::vector<float> scales(roundUp(fixpipe.n, kFractalRows),
+                            std::bit_cast<float>(static_cast<uint32_t>(fixpipe.scale)));
+  if (hasScalePerColumn(fixpipe))
+    std::memcpy(scales.data(), memory.at(scaleMemory(fixpipe), isa::Address(fixpipe.scale)),
+                fixpipe.n * sizeof(float));
+  for (float &scale : scales)
+    scale = std::bit_cast<float>(std::bit_cast<uint32_t>(scale) & kScaleBits);
+  return scales;
+}
+
+int64_t targetOffset(const Fixpipe &fixpipe, int64_t row, int64_t column) {
+  int64_t size = bytesOf(fixpipe.to), along = column * size;
+  if (fixpipe.format == FixpipeFormat::nz)
+    return along / kBlockBytes * fixpipe.dstStride + row * kBlockBytes + along % kBlockBytes;
+  return fixpipe.format == FixpipeFormat::nd ? row * fixpipe.dstStride + along
+                                             : column * fixpipe.dstStride + row * size;
 }
 
 void describe(const Fixpipe &fixpipe, FootprintBuilder &out) {

@@ -6,6 +6,8 @@
 
 #include <boost/container/static_vector.hpp>
 
+#include <vector>
+
 /// Each family of instructions is a struct that its rows of the table decode into, a `describe`
 /// that checks it and states its bytes, and a `run` that touches those bytes alone.
 namespace tlasim::sim {
@@ -74,6 +76,10 @@ struct Share {
 };
 
 boost::container::static_vector<Share, 2> sharesOf(const Fixpipe &fixpipe);
+/// From `dst` to the element at this place in its share.
+int64_t targetOffset(const Fixpipe &fixpipe, int64_t row, int64_t column);
+/// One for each column of whole fractals, or none.
+std::vector<float> readScales(const Fixpipe &fixpipe, const CoreMemory &memory);
 
 void describe(const RowCopy &copy, FootprintBuilder &out);
 void describe(const isa::op::FillL1 &fill, FootprintBuilder &out);

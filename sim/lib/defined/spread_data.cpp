@@ -229,14 +229,6 @@ private:
     }
   }
 
-  static int64_t targetOffset(const Fixpipe &fixpipe, int64_t row, int64_t column) {
-    int64_t size = bytesOf(fixpipe.to), along = column * size;
-    if (fixpipe.format == isa::FixpipeFormat::nz)
-      return along / kBlockBytes * fixpipe.dstStride + row * kBlockBytes + along % kBlockBytes;
-    return fixpipe.format == isa::FixpipeFormat::nd ? row * fixpipe.dstStride + along
-                                                    : column * fixpipe.dstStride + row * size;
-  }
-
   isa::Opcode opcode;
   isa::LocationId location;
   const Footprint &footprint;

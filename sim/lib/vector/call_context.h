@@ -6,6 +6,23 @@
 
 namespace tlasim::sim {
 
+class Interpreter;
+class StepBuilder;
+struct Machine;
+
+/// Follows the inside of calls.
+class CallListener {
+public:
+  virtual ~CallListener() = default;
+
+  /// For a SIMT thread, or a SIMD function that is being planned.
+  virtual void starts(Interpreter &interpreter) = 0;
+  /// For a SIMD function that runs at once.
+  virtual void starts(Interpreter &interpreter, StepBuilder &builder, const Machine &machine) = 0;
+  /// Whether it must see the call at hand even if an equal one has been planned before.
+  virtual bool insists() const { return false; }
+};
+
 /// What all calls of one launch share.
 struct CallContext {
   const isa::Kernel &kernel;
@@ -16,6 +33,7 @@ struct CallContext {
   const AllocationEnds *checked;
   /// Null for no limit.
   const Budget *budget = nullptr;
+  CallListener *listener = nullptr;
 
   Budget budgetOfCall() const { return budget != nullptr ? *budget : Budget(); }
 };

@@ -52,6 +52,10 @@ public:
         owner(owner), memory(memory), machine(machine), call(call),
         log(owner.code.function, owner.context.checkBounds,
             owner.context.chip.capacity(isa::Memory::ub)) {
+    if (CallListener *listener = owner.context.listener; listener != nullptr && machine != nullptr)
+      listener->starts(interpreter, builder, *machine);
+    else if (listener != nullptr)
+      listener->starts(interpreter);
     if (SimdRaces *races = owner.races.get()) {
       races->start(call);
       if (memory != nullptr)

@@ -43,6 +43,8 @@ public:
           arguments, &watches[i]);
     for (size_t i = 0; memory.shadow != nullptr && i < threads.size(); ++i)
       threads[i].marks.setParameters(marks, arguments.size(), memory.shadow->escapes);
+    for (size_t i = 0; context.listener != nullptr && i < threads.size(); ++i)
+      context.listener->starts(threads[i]);
     work.resize(count);
     running.resize(count);
     std::iota(running.begin(), running.end(), 0);

@@ -26,6 +26,8 @@ void StepBuilder::add(const Step &step, Spread spread) {
   }
   if (marks != nullptr)
     marks->spread(step, spread);
+  if (runner)
+    return runner(step, spread);
   step.run(step, *machine);
 }
 

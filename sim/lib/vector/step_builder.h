@@ -5,6 +5,7 @@
 #include "vector/lane_mask.h"
 #include "vector/register_marks.h"
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -71,6 +72,8 @@ public:
   RegisterMarks *const marks;
   /// Of the scalar that the instruction at hand puts in lanes or stores.
   Mark scalarMark = kDefined;
+  /// If set, it runs each step that runs at once.
+  std::function<void(const Step &, const Spread &)> runner;
 
 private:
   /// All registers start as a known zero. Otherwise only masks are known.

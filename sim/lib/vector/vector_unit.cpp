@@ -90,6 +90,8 @@ VectorUnit::VectorUnit(const isa::Kernel &kernel, const models::Chip &chip, Boun
 
 VectorUnit::~VectorUnit() = default;
 
+void VectorUnit::listen(CallListener &listener) { state->context.listener = &listener; }
+
 std::shared_ptr<const VectorCall> VectorUnit::plan(const isa::Command &call,
                                                    std::span<const int64_t> arguments) {
   if (call.opcode != isa::Opcode::CallSimd)
@@ -102,7 +104,8 @@ std::shared_ptr<const VectorCall> VectorUnit::plan(const isa::Command &call,
       state->key.push_back(arguments[i]);
 
   auto found = state->plans.find(state->key);
-  if (found == state->plans.end())
+  const CallListener *listener = state->context.listener;
+  if (found == state->plans.end() || (listener != nullptr && listener->insists()))
     return state->addPlan(function, arguments);
   std::shared_ptr<const PlannedCall> &planned = found->second;
   if (planned && !std::ranges::equal(planned->arguments, arguments)) {

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from kernel_helpers import launch
 
 import tlasim.tla as tla
 
@@ -196,7 +197,8 @@ def test_a_tile_goes_through_ub_and_touches_nothing_else(corner, extent, tag, dt
 @pytest.mark.parametrize("corner", [(37, 0), (0, 45), (50, 50)])
 def test_a_tile_past_the_edge_moves_nothing(corner):
     target = np.ones((37, 45), np.float32)
-    run(through_ub, target, np.zeros_like(target), corner, (8, 8), None)
+    result = launch(through_ub, target, np.zeros_like(target), corner, (8, 8), None)
+    assert [finding.kind for finding in result.findings] == ["empty_copy"] * 2
     assert_same(target, 1)
 
 

@@ -9,7 +9,7 @@ namespace tlasim::traces {
 
 /// `operand` is a value that the instruction cannot take, such as a zero divisor or too many rows.
 TLASIM_ENUM(FindingKind, race, deadlock, flag, out_of_bounds, misaligned, uninitialized, cache,
-            operand, unused_sync, endless, budget)
+            operand, unused_sync, endless, budget, index_wrap, empty_copy, non_finite, unwritten)
 TLASIM_ENUM(Severity, warning, error)
 
 struct SourceLine {
