@@ -230,6 +230,18 @@ def test_a_loop_may_end_itself_through_memory(store):
     assert x[0] == 1
 
 
+def test_only_a_loop_without_a_foreseeable_end_pays_more_for_what_it_dispatches():
+    def counting(update):
+        body = f"loop\ncmp r2, i32, lt, r1, 50000\nwhile r2\n{update}\npipe_barrier V\nend"
+        return main(f"{body}\nfor r3, 0, 50000, 1\npipe_barrier V\nend")
+
+    plain, obscure = "add r1, i32, r1, 1", "add r1, i32, r1, 1\nabs r1, i32, r1"
+    surcharge = 500 * (50_000 - 16_384)
+    assert kinds(counting(plain), budget=500_000) == []
+    assert kinds(counting(obscure), budget=surcharge) == ["budget"]
+    assert kinds(counting(obscure), budget=surcharge + 500_000) == []
+
+
 def test_a_poll_inside_a_simd_function_is_endless():
     source = main("call_simd f, r0", f".function f kind=simd parameters=1\n{POLL.format('')}")
     assert kinds(source, **IMPATIENT) == ["endless"]

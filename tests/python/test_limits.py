@@ -129,8 +129,9 @@ ALIASES = "".join(f"#l{i + 1} = loc(callsite(#l{i} at #l{i}))\n" for i in range(
 )
 def test_deep_nesting_is_refused(name, text, cause):
     Path(name).write_text(text)
-    done = run("tla-compile", name, "-o", "new.bin")
-    assert done.returncode in (1, 2) and cause in done.stderr
+    for command in ["tla-compile", "tla-opt"] if name == "k.mlir" else ["tla-compile"]:
+        done = run(command, name, "-o", "new")
+        assert done.returncode in (1, 2) and cause in done.stderr
 
 
 @pytest.mark.parametrize("value", ["[" * DEEP, "{a=" * DEEP, "{" + "a." * DEEP + "a=1}"], ids=len)

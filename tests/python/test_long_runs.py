@@ -193,8 +193,9 @@ def on_terminal(*words):
 
 
 @pytest.fixture(autouse=True)
-def capable_terminal(monkeypatch):
+def capable_terminal_and_ample_budget(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("TLASIM_BUDGET", str(10**12))
 
 
 # Half of its blocks end at once.

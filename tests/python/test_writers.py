@@ -63,6 +63,18 @@ def test_a_command_that_cannot_write_changes_nothing(writer):
     assert contents("folder") == before
 
 
+def test_tla_opt_keeps_the_old_file_unless_it_succeeds():
+    Path("good.mlir").write_text(add.prepare(length=128).compiled.tlair_mlir)
+    Path("bad.mlir").write_text("nonsense")
+    Path("file").write_text("old")
+    full = limited(resource.RLIMIT_FSIZE, 100)
+    assert run("tla-opt", "bad.mlir", "-o", "file").returncode == 1
+    assert run("tla-opt", "good.mlir", "-o", "file", preexec_fn=full).returncode > 0
+    assert Path("file").read_text() == "old" and len(os.listdir()) == 3
+    assert run("tla-opt", "good.mlir", "-o", "file").returncode == 0
+    assert Path("file").read_text() == run("tla-opt", "good.mlir").stdout
+
+
 FULL_DISK = """
 import os, pathlib, resource, sys
 import add, tlasim
@@ -147,6 +159,7 @@ def test_a_kill_in_mid_write_leaves_the_old_file_and_nothing_else(flag):
         ("tla-view", "trace.h5"),
         ("tla-diff", "kernel.bin", "--against", "out.h5"),
         ("tla-compile", "--help"),
+        ("tla-run", "--version"),
     ],
     ids=lambda command: command[0],
 )

@@ -157,7 +157,10 @@ def main() -> None:
     parser = _parser()
     given = parser.parse_args()
     if given.version:
-        print("tla-run", metadata.version("tlasim"))
+        try:
+            os.write(1, f"tla-run {metadata.version('tlasim')}\n".encode())
+        except OSError:
+            parser.exit(2, "tla-run: error: cannot write to standard output\n")
         return
     program = given.program[1:] if given.program[:1] == ["--"] else given.program
     if not program:

@@ -10,6 +10,8 @@ namespace {
 
 using ActiveLoop = Interpreter::ActiveLoop;
 
+constexpr int64_t kRoundsOfLongLoop = 16384, kInstructionsPerOpenEndedDispatch = 500;
+
 const isa::Instruction &headerOf(const Interpreter &interpreter, const ActiveLoop &loop) {
   return interpreter.function().code[loop.header];
 }
@@ -69,6 +71,19 @@ void LoopWatch::look(const Interpreter &interpreter) {
   double needed = rounds > 0 ? rounds * leastPerRound(interpreter, loop.header) : 0;
   if (needed > static_cast<double>(budget->left()))
     throw budget->tooSmallFor(location, needed);
+  if (rounds == 0 && loop.iteration >= kRoundsOfLongLoop)
+    openEndedDepth = std::min(depth, openEndedDepth.value_or(depth));
+}
+
+void LoopWatch::surcharge(const Interpreter &interpreter) {
+  size_t depth = openEndedDepth.value_or(0);
+  std::span loops = interpreter.loops();
+  if (depth >= loops.size() || isCounted(loops[depth]) ||
+      loops[depth].iteration < kRoundsOfLongLoop)
+    return openEndedDepth.reset();
+  // A wait may last for as long as other cores work.
+  if (sightings[depth].last == sightings[depth].first)
+    budget->spend(kInstructionsPerOpenEndedDispatch - 1);
 }
 
 Wait LoopWatch::wait(const Interpreter &interpreter) const {

@@ -20,6 +20,13 @@ public:
     if (budget->left() < 0) [[unlikely]]
       failExhausted(interpreter, location);
   }
+  /// For an instruction that goes to a pipe. It takes the host far longer than arithmetic does, so
+  /// it costs more once it stands in a long loop whose end cannot be foreseen.
+  void chargeDispatch(const Interpreter &interpreter, isa::LocationId location) {
+    if (openEndedDepth) [[unlikely]]
+      surcharge(interpreter);
+    charge(interpreter, location);
+  }
   /// Every kBackEdgesPerCheck rounds of any loops.
   void check(const Interpreter &interpreter);
   /// Every kRoundsPerLook rounds of the innermost loop, if that is a `loop`.
@@ -35,6 +42,7 @@ private:
     int64_t first = 0, last = 0;
   };
 
+  void surcharge(const Interpreter &interpreter);
   void foresee(const Interpreter &interpreter) const;
   [[noreturn]] void failExhausted(const Interpreter &interpreter, isa::LocationId location) const;
 
@@ -42,6 +50,8 @@ private:
   const std::function<void()> *poll;
   int64_t charged = 0;
   uint64_t checks = 0;
+  /// Of the outermost such loop, which may have ended since.
+  std::optional<size_t> openEndedDepth;
   /// By the depth of the loop.
   std::vector<Sighting> sightings;
 };

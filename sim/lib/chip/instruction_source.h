@@ -38,9 +38,11 @@ public:
 
   bool next(Operation &operation) override {
     const isa::Instruction *instruction = interpreter.next();
-    watch.charge(interpreter, instruction != nullptr ? instruction->location : isa::kNoLocation);
-    if (instruction == nullptr)
+    if (instruction == nullptr) {
+      watch.charge(interpreter);
       return false;
+    }
+    watch.chargeDispatch(interpreter, instruction->location);
     operation.command = interpreter.command();
     operation.location = instruction->location;
     interpreter.readRest(operation.rest);
