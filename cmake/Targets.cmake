@@ -7,7 +7,10 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# A module with a RUNPATH passes over the interpreter's own libstdc++, which a conda torch needs.
+if(SKBUILD_STATE STREQUAL "wheel")
+  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
 
 # Contraction would make float results depend on the host's instruction set.
 add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
