@@ -1,5 +1,6 @@
 #include "fields.h"
 #include "isa/assembly.h"
+#include "isa/recipe.h"
 
 #include <fmt/format.h>
 
@@ -54,9 +55,11 @@ public:
   std::string run() && {
     directive("kernel", kernel);
     visitTables(kernel, [&](std::string_view name, const auto &table) {
-      if (!table.empty())
+      // Edited assembly would no longer match the recipe.
+      size_t count = table.size() - (name == "text" && hasRecipe(kernel) ? 1 : 0);
+      if (count > 0)
         out += '\n';
-      for (const auto &record : table)
+      for (const auto &record : std::span(table).first(count))
         print(name, record);
     });
     return std::move(out);

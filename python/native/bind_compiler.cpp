@@ -2,6 +2,7 @@
 #include "compiler/builder.h"
 #include "isa/limits.h"
 #include "isa/native_sources.h"
+#include "isa/recipe.h"
 #include "runtime/native.h"
 #include "signal_watch.h"
 #include "support/file.h"
@@ -198,6 +199,13 @@ void bindCompiler(py::module_ &parent) {
       .def_readonly("cache_key", &CompiledKernel::cacheKey)
       .def_readonly("path", &CompiledKernel::path)
       .def_readonly("from_cache", &CompiledKernel::fromCache)
+      .def("with_recipe",
+           [](const CompiledKernel &compiled) {
+             auto kernel = std::make_shared<isa::Kernel>(*compiled.kernel);
+             isa::addRecipe(*kernel, {flagsOf(compiled.options), compiled.builder->text(),
+                                      kernel->name + ".mlir"});
+             return kernel;
+           })
       .def("pass_dumps", passDumps)
       .def("lowered_text",
            [=](const CompiledKernel &compiled) { return passDumps(compiled).back().second; });

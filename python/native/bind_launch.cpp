@@ -4,6 +4,7 @@
 #include "runtime/grid.h"
 #include "runtime/kept_l2.h"
 #include "runtime/report.h"
+#include "runtime/watch.h"
 #include "support/progress.h"
 #include "traces/finding_json.h"
 #include "traces/view.h"
@@ -42,7 +43,7 @@ runtime::Result launch(const isa::Kernel &kernel, const python::Arguments &argum
                        bool timingOnly, bool check, bool strict, py::handle threads,
                        const std::optional<std::filesystem::path> &captureFolder,
                        std::string_view l2, runtime::KeptL2 *kept, bool unusedSync, uint64_t jitter,
-                       int64_t budget, bool progress, bool checkValues) {
+                       int64_t budget, bool progress, bool checkValues, runtime::Watch *watch) {
   runtime::Launch launch = python::launchOf(arguments, blockCount, dynamicUbBytes);
   launch.l2 = enumNamed<traces::L2State>(l2);
   if (kept != nullptr && launch.l2 == traces::L2State::keep)
@@ -70,7 +71,8 @@ runtime::Result launch(const isa::Kernel &kernel, const python::Arguments &argum
                                            throw sim::Interrupted();
                                        }) /
                       "trace.h5";
-    result = runtime::makeSimulator(chip, options)->run(kernel, launch);
+    auto run = [&] { return runtime::makeSimulator(chip, options)->run(kernel, launch); };
+    result = watch != nullptr ? watch->around(chip, launch, options, run) : run();
   });
   if (kept != nullptr)
     kept->keep(launch, std::move(result.l2Contents));
@@ -97,7 +99,8 @@ py::str makePage(const std::filesystem::path &trace, int64_t maxEvents) {
   traces::Page page;
   SignalWatch().runWithoutGil([&] {
     traces::Trace run = traces::readTrace(trace);
-    page = traces::makePage({&run, 1}, {}, maxEvents);
+    traces::Watched watched = traces::readWatched(trace);
+    page = traces::makePage({&run, 1}, {}, maxEvents, {&watched, 1});
   });
   return page.html;
 }
@@ -221,7 +224,8 @@ void bindLaunch(py::module_ &module) {
              "dynamic_ub_bytes"_a = 0, "chip"_a = py::none(), "timing_only"_a = false,
              "check"_a = true, "strict"_a = false, "threads"_a = 0, "capture_dir"_a = py::none(),
              "l2"_a = "cold", "kept_l2"_a = py::none(), "unused_sync"_a = false, "jitter"_a = 0,
-             "budget"_a = sim::kDefaultBudget, "progress"_a = false, "check_values"_a = false);
+             "budget"_a = sim::kDefaultBudget, "progress"_a = false, "check_values"_a = false,
+             "watch"_a = py::none());
   module.def("format_tensor_print", formatTensorPrint, "values"_a, py::kw_only(), "shape"_a,
              "dtype"_a = "f32", "call"_a = py::none(), "block"_a = py::none(),
              "position"_a = py::none(), "subblock"_a = py::none());

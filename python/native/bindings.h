@@ -10,6 +10,7 @@
 /// The parts of the module, whose stubs in python/tlasim/_native/ say what each name means.
 void bindIsa(pybind11::module_ &module);
 void bindLaunch(pybind11::module_ &module);
+void bindWatch(pybind11::module_ &module);
 void bindHardware(pybind11::module_ &module);
 void bindDlpack(pybind11::module_ &module);
 void bindCompiler(pybind11::module_ &module);

@@ -37,6 +37,7 @@ PYBIND11_MODULE(_native, module) {
   module.def("write_file", writeFile, py::arg("path"), py::arg("content"));
   module.def("host_targets", sim::hostTargets);
   module.def("use_host_target", sim::useHostTarget, py::arg("name"));
+  bindWatch(module);
   bindLaunch(module);
   bindHardware(module);
   bindDlpack(module);

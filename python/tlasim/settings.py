@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from . import _native
+from . import _native, watch_lines
 from .errors import TlaOptionError, entry_point, environment_switch
 
 
@@ -29,6 +29,8 @@ class Settings(NamedTuple):
     jitter: int
     budget: int
     progress: bool
+    watch: watch_lines.WatchLines | None
+    watch_mib: float
     device: str
     platform: str | None
     timeout: float
@@ -156,6 +158,14 @@ def _seconds(name: str, value: object) -> float:
     raise TlaOptionError(f"{name} must be a number of seconds above 0, not {value!r}")
 
 
+def _mib(name: str, value: object) -> float:
+    most = _native.MAX_WATCH_MIB
+    with contextlib.suppress(ValueError, OverflowError):
+        if isinstance(value, int | float | str) and value is not True and 0 < float(value) <= most:
+            return float(value)
+    raise TlaOptionError(f"{name} must be a size in MiB above 0, up to {most:g}, not {value!r}")
+
+
 def _values(name: str, value: object) -> tuple[str, ...]:
     if not isinstance(value, Mapping):
         raise TlaOptionError(f'{name} must be a dict such as {{"l2.mib": 64}}, not {value!r}')
@@ -176,6 +186,8 @@ _CHECKS = {
     "jitter": _seed,
     "budget": _budget,
     "progress": _switch,
+    "watch": watch_lines.checked,
+    "watch_mib": _mib,
     "device": _device,
     "platform": _platform,
     "timeout": _seconds,
@@ -191,6 +203,10 @@ def _from_environment(option: str) -> Any:
         return _CHECKS[option](variable, int(text) if text.isdecimal() else text or 0)
     if option == "budget":
         return _budget(variable, int(text) if text.isdecimal() else text or _native.DEFAULT_BUDGET)
+    if option == "watch":
+        return watch_lines.from_variable(variable, text) if text else None
+    if option == "watch_mib":
+        return _mib(variable, text) if text else _native.DEFAULT_WATCH_MIB
     if option == "l2":
         return _l2(variable, text or "cold")
     if option == "device":
@@ -248,13 +264,14 @@ def _overriding(values: Mapping[str, Any]) -> Iterator[None]:
         values = {**values, "set": option("set") + values["set"]}
     if values.get("platform"):
         values = {**values, "device": device_of(values["platform"], values.get("device"))}
-    token = _overrides.set({**_overrides.get(), **values})
-    try:
+    with contextlib.ExitStack() as stack:
+        if values.get("watch"):
+            watch = stack.enter_context(watch_lines.accounted_for(values["watch"]))
+            values = {**values, "watch": watch}
+        stack.callback(_overrides.reset, _overrides.set({**_overrides.get(), **values}))
         if "set" in values:
             current_chip()  # refuses a bad key here, and not at a launch
         yield
-    finally:
-        _overrides.reset(token)
 
 
 @entry_point
@@ -281,6 +298,9 @@ def options(**values: object) -> contextlib.AbstractContextManager[None]:
     - `budget`: the most instructions that a launch may run; 8,000,000,000 by default.
     - `progress`: show a bar on a terminal during a long launch; on by default.
     - `threads`: host threads for data work; 0, the default, is one per core.
+    - `watch`: lines such as `["fa.py:708"]`, whose tiles, registers, masks and scalars go to
+      `result.watched`. It is an error if no kernel that the block launches has one of them.
+    - `watch_mib`: the size at which a launch stops watching; 64 by default.
     - `capture`: a folder that receives each launch, for `tla-sim` to replay.
     """
     for name in values:

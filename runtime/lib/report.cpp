@@ -35,7 +35,8 @@ Json toJson(const PipeActivity &activity) {
 }
 
 std::string formatJsonReport(const isa::Kernel &kernel, const Launch &launch, const Result &result,
-                             const std::vector<std::string> &notes) {
+                             const std::vector<std::string> &notes,
+                             const traces::Watched *watched) {
   Json pipes = Json::array(), findings = Json::array(), prints = Json::array();
   for (const PipeActivity &activity : result.pipes)
     pipes.push_back(toJson(activity));
@@ -43,19 +44,22 @@ std::string formatJsonReport(const isa::Kernel &kernel, const Launch &launch, co
     findings.push_back(traces::toJson(finding));
   for (const PrintedLine &line : result.printed)
     prints.push_back(line.text);
-  return formatJson({{"kernel", kernel.name},
-                     {"chip", result.chip},
-                     {"block_num", launch.blockCount},
-                     {"values_only", result.valuesOnly},
-                     {"time_us", result.valuesOnly ? Json() : Json(result.timeUs)},
-                     {"cycles", result.valuesOnly ? Json() : Json(result.cycles)},
-                     {"l2", nameOf(launch.l2)},
-                     {"l2_hit_bytes", result.l2HitBytes},
-                     {"l2_miss_bytes", result.l2MissBytes},
-                     {"pipes", pipes},
-                     {"findings", findings},
-                     {"prints", prints},
-                     {"notes", notes}});
+  Json report{{"kernel", kernel.name},
+              {"chip", result.chip},
+              {"block_num", launch.blockCount},
+              {"values_only", result.valuesOnly},
+              {"time_us", result.valuesOnly ? Json() : Json(result.timeUs)},
+              {"cycles", result.valuesOnly ? Json() : Json(result.cycles)},
+              {"l2", nameOf(launch.l2)},
+              {"l2_hit_bytes", result.l2HitBytes},
+              {"l2_miss_bytes", result.l2MissBytes},
+              {"pipes", pipes},
+              {"findings", findings},
+              {"prints", prints},
+              {"notes", notes}};
+  if (watched != nullptr)
+    report["watched"] = traces::toJson(*watched);
+  return formatJson(report);
 }
 
 std::string formatJson(const Json &json) {

@@ -3,6 +3,7 @@
 #include "runtime/native.h"
 #include "runtime/report.h"
 #include "runtime/tool.h"
+#include "runtime/watch.h"
 #include "support/progress.h"
 
 #include <iostream>
@@ -31,6 +32,19 @@ std::vector<std::string> notesOnResult(const runtime::Result &result, const sim:
   else if (out && options.timingOnly)
     notes.push_back(fmt::format("with --timing-only, {} holds the inputs, not results", *out));
   return notes;
+}
+
+std::optional<runtime::Watch> prepareWatch(const isa::Kernel &kernel,
+                                           const po::variables_map &given) {
+  std::vector<std::string> lines = runtime::repeatedFlag(given, "watch");
+  if (lines.empty() && given.contains("watch-mib"))
+    throw InputError("--watch-mib needs --watch");
+  if (lines.empty())
+    return std::nullopt;
+  if (given.contains("timing-only"))
+    throw InputError("--watch needs the values that --timing-only does not compute");
+  return runtime::Watch(runtime::buildTwin(kernel, lines), lines,
+                        flag<double>(given, "watch-mib").value_or(runtime::kDefaultWatchMib));
 }
 
 ExitStatus simulate(const std::string &kernelFile, const po::variables_map &given) {
@@ -68,8 +82,8 @@ ExitStatus simulate(const std::string &kernelFile, const po::variables_map &give
   options.interrupted = HoldSignals::isRaised;
   std::optional<runtime::Board> board;
   if (runtime::asksForBoard(kernel, given)) {
-    for (const char *name :
-         {"trace", "accesses", "timing-only", "ascendc", "jitter", "unused-sync", "check-values"})
+    for (const char *name : {"trace", "accesses", "timing-only", "ascendc", "jitter", "unused-sync",
+                             "check-values", "watch"})
       if (given.contains(name))
         throw InputError("--{} needs the simulator, but --platform is a board", name);
     runtime::checkNativeCode(kernel, given, true);
@@ -82,13 +96,15 @@ ExitStatus simulate(const std::string &kernelFile, const po::variables_map &give
   }
   std::unique_ptr<runtime::Device> device =
       board ? board->device({}) : runtime::makeSimulator(inputs.chip, options);
+  std::optional<runtime::Watch> watch = prepareWatch(kernel, given);
   runtime::printNotes("tla-sim", inputs.notes);
 
   runtime::Result result = [&] {
     std::optional<HoldSignals> held;
     if (trace || !options.accesses.empty())
       held.emplace();
-    return device->run(kernel, inputs.launch);
+    auto launch = [&] { return device->run(kernel, inputs.launch); };
+    return watch ? watch->around(inputs.chip, inputs.launch, options, launch) : launch();
   }();
   bar.erase();
   if (board)
@@ -109,9 +125,12 @@ ExitStatus simulate(const std::string &kernelFile, const po::variables_map &give
     traces::writeOutputs(*out, inputs.launch, HoldSignals::poll);
   }
   if (given.contains("json"))
-    std::cout << runtime::formatJsonReport(kernel, inputs.launch, result, notes);
+    std::cout << runtime::formatJsonReport(kernel, inputs.launch, result, notes,
+                                           watch ? &watch->watched : nullptr);
   else if (!result.hasErrors())
     std::cout << runtime::formatReport(kernel, inputs.launch, result);
+  if (watch && !given.contains("json"))
+    std::cout << (result.hasErrors() ? "" : "\n") << traces::formatWatched(watch->watched);
   return result.hasErrors() ? ExitStatus::KernelAtFault : ExitStatus::Fine;
 }
 
@@ -129,6 +148,9 @@ int main(int argc, char **argv) {
     add("out", text("out.h5"), "write the tensors as the kernel left them");
     add("trace", text("trace.h5"), "record every instruction, for tla-view");
     add("accesses", text("FILE"), "list each instruction with its bytes, as lines of JSON");
+    add("watch", po::value<std::vector<std::string>>()->value_name("FILE:LINE"),
+        "record what this line produces; may be repeated");
+    add("watch-mib", po::value<double>()->value_name("N"), "where watching stops; default: 64");
     add("timing-only", "give the same cycles, but compute no values");
     add("no-check", "look only for faults that stop the run");
     add("allow-native", "build and run the C++ that the kernel carries");

@@ -52,6 +52,8 @@ public:
 
   hid_t root() const { return file; }
   Handle group(hid_t parent, const std::string &name);
+  /// With all that it holds, from another file.
+  void copy(hid_t from, hid_t parent, const char *name);
   void setInteger(hid_t object, const char *name, int64_t value);
   void setIntegers(hid_t object, const char *name, std::span<const int64_t> values);
   void setText(hid_t object, const char *name, std::string_view text);

@@ -44,6 +44,10 @@ Handle Writer::group(hid_t parent, const std::string &name) {
   return Handle(check(H5Gcreate2(parent, name.c_str(), H5P_DEFAULT, creation, H5P_DEFAULT)));
 }
 
+void Writer::copy(hid_t from, hid_t parent, const char *name) {
+  check(H5Ocopy(from, name, parent, name, H5P_DEFAULT, H5P_DEFAULT));
+}
+
 void Writer::setAttribute(hid_t object, const char *name, hid_t type, hid_t space,
                           const void *value) {
   Handle attribute(check(H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT)));

@@ -4,6 +4,7 @@
 #include "support/interrupt.h"
 #include "support/memory.h"
 #include "trace_description.h"
+#include "trace_format.h"
 
 #include <nlohmann/json.hpp>
 
@@ -17,7 +18,6 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr hdf5::Format kFormat{"tla-sim trace", 1};
 constexpr size_t kChunkRows = 8192;
 constexpr int64_t kMaxEvents = int64_t{1} << 28;
 /// The analysis keeps about as much again as the events.
@@ -194,7 +194,7 @@ const char *findImpossible(const Trace &trace, Row row) {
 void writeTrace(const std::filesystem::path &path,
                 const std::function<RunDescription(EventSink &)> &run) {
   std::string description;
-  hdf5::Writer::write(path, kFormat, {}, [&](hdf5::Writer &file) {
+  hdf5::Writer::write(path, kTraceFormat, {}, [&](hdf5::Writer &file) {
     ColumnWriter events(file);
     description = dump(toJson(run(events)));
     events.flush();
@@ -203,7 +203,7 @@ void writeTrace(const std::filesystem::path &path,
 }
 
 Trace readTrace(const std::filesystem::path &path) {
-  hdf5::Reader file(path, kFormat);
+  hdf5::Reader file(path, kTraceFormat);
   TensorStorage storage;
   std::span<std::byte> text = file.bytes(file.root(), "run", storage);
   Trace trace{{}, path.filename().string(), readEvents(file, path)};

@@ -39,12 +39,12 @@ Format checkFlags(const std::vector<std::string> &inputs, const po::variables_ma
 }
 
 void write(const fs::path &output, Format format, std::span<const traces::Trace> runs,
-           const traces::Selection &selection) {
+           std::span<const traces::Watched> watched, const traces::Selection &selection) {
   if (format == Format::perfetto)
     return traces::writePerfetto(output, runs[0], selection);
   if (format == Format::msprof)
     return traces::writeMsprof(output, runs[0], selection);
-  traces::Page page = traces::makePage(runs, selection);
+  traces::Page page = traces::makePage(runs, selection, traces::kMaxPageEvents, watched);
   writeFile(output, page.html);
   for (const std::string &note : page.notes)
     std::cerr << "tla-view: note: " << note << '\n';
@@ -64,8 +64,11 @@ ExitStatus view(const std::string &input, const po::variables_map &given) {
   Format format = checkFlags(inputs, given);
   std::vector<traces::Trace> runs;
   runs.reserve(inputs.size());
-  for (const std::string &path : inputs)
+  std::vector<traces::Watched> watched;
+  for (const std::string &path : inputs) {
     runs.push_back(traces::readTrace(path));
+    watched.push_back(traces::readWatched(path));
+  }
   // As with the folders of --capture.
   if (runs.size() == 2 && runs[0].label == runs[1].label)
     for (size_t i = 0; i < runs.size(); ++i)
@@ -73,11 +76,12 @@ ExitStatus view(const std::string &input, const po::variables_map &given) {
 
   std::optional<std::string> output = flag(given, "output");
   if (output)
-    write(*output, format, runs, {flag(given, "cores"), flag(given, "time")});
+    write(*output, format, runs, watched, {flag(given, "cores"), flag(given, "time")});
   if (given.contains("json"))
     std::cout << traces::formatJsonAnalysis(runs);
   else if (!output)
-    std::cout << traces::formatAnalysis(runs);
+    std::cout << traces::formatAnalysis(runs) << (watched.back().empty() ? "" : "\n")
+              << traces::formatWatched(watched.back());
   return ExitStatus::Fine;
 }
 

@@ -21,7 +21,31 @@ interface PageData {
 type Pipe = "S" | "MTE1" | "MTE2" | "MTE3" | "M" | "V" | "FIX";
 type CoreKind = "cube" | "vector";
 
+/** As docs/formats.md describes /watched/index. */
+interface WatchedVariable {
+  name: string;
+  file: string;
+  line: number;
+  kind: string;
+  dtype: string;
+  array_dtype: string;
+  memory: string | null;
+  loops: string[];
+}
+
+interface WatchedValue {
+  variable: number;
+  block: number;
+  core: string;
+  thread: number | null;
+  iteration: number;
+  loops: number[];
+  shape: number[];
+  offset: number;
+}
+
 interface TraceData {
+  watched: { variables: WatchedVariable[]; values: WatchedValue[]; notes: string[]; data: Column };
   /** The file's name. */
   label: string;
   kernel: string;

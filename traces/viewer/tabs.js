@@ -4,10 +4,12 @@
 class Tabs {
   /** @param {Focus} focus @param {Comparison | null} comparison @param {Trace[]} traces */
   constructor(focus, comparison, traces) {
+    const watched = new WatchPanel(focus);
     /** A panel with nothing to show has no tab. @type {Record<string, () => Content[]>} */
     this.panels = {
       Changes: () => (comparison ? comparisonPanel(focus, comparison, traces) : []),
       Findings: () => findingsPanel(focus),
+      Watched: () => watched.content(),
       "Critical path": () => criticalPathPanel(focus),
       Pipes: () => pipesPanel(focus),
       Traffic: () => trafficPanel(focus),

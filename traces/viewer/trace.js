@@ -62,12 +62,15 @@ class Trace {
       name,
       name === "count" ? column : await unpackColumn(column),
     ]);
-    return new Trace(data, Object.fromEntries(await Promise.all(unpacked)));
+    const watched = /** @type {Uint8Array} */ (await unpackColumn(data.watched.data));
+    const events = Object.fromEntries(await Promise.all(unpacked));
+    return new Trace(data, events, new DataView(watched.buffer));
   }
 
-  /** @param {TraceData} data @param {EventColumns} events */
-  constructor(data, events) {
+  /** @param {TraceData} data @param {EventColumns} events @param {DataView} watchedBytes */
+  constructor(data, events, watchedBytes) {
     this.data = data;
+    this.watchedBytes = watchedBytes;
     this.events = events;
     const roles = data.operations.map((operation) => operation.role);
     this.work = new Coverage(events, (i) => roles[events.operation[i]] === "work");

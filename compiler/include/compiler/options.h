@@ -29,5 +29,7 @@ void describeOptions(boost::program_options::options_description &description);
 /// Throws InputError for a value that is not supported.
 Options readOptions(const boost::program_options::variables_map &given);
 Options parseOptions(const std::vector<std::string> &flags);
+/// The inverse of that.
+std::vector<std::string> flagsOf(const Options &options);
 
 } // namespace tlasim::compiler

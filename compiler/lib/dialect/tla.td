@@ -159,6 +159,10 @@ def Tla_CallExternOp : Tla_Action<"call_extern", "Core",
   let summary = "calls a hand-written function, which may read and write through every pointer";
 }
 def Tla_PrintTensorOp : Tla_Action<"print_tensor", "Core", (ins Tla_Tensor:$tensor, Optional<Tla_Index>:$length)>;
+def Tla_ProbeOp : Tla_Action<"probe", "Anywhere", (ins AnyTypeOf<[Tla_Scalar, Tla_Vector, Tla_Mask, Tla_Tensor],
+    "a scalar, a register or a tensor">:$value, Variadic<Tla_Index>:$loops, StrAttr:$text)> {
+  let summary = "records the value of a watched line; `text` is that of an isa::Probe";
+}
 
 // Synchronisation. Flags, cross flags and mutexes of one name are one.
 

@@ -75,4 +75,16 @@ Options parseOptions(const std::vector<std::string> &flags) {
   return readOptions(given);
 }
 
+std::vector<std::string> flagsOf(const Options &options) {
+  auto [arch, reserveRuntimeUb, reserveStackUb, planner, verification] = options;
+  std::vector<std::string> flags{fmt::format("--npu-arch={}", isa::archNumber(arch)),
+                                 fmt::format("--planner={}", nameOf(planner)),
+                                 fmt::format("--verify={}", nameOf(verification))};
+  if (!reserveRuntimeUb)
+    flags.emplace_back("--cce-disable-asc-reserved-ubuf");
+  if (!reserveStackUb)
+    flags.emplace_back("--cce-disable-vf-stack-reserved-ubuf");
+  return flags;
+}
+
 } // namespace tlasim::compiler

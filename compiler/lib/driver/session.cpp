@@ -82,18 +82,22 @@ std::string printWithLocations(Operation *op) {
   return text;
 }
 
-isa::Kernel compileText(const std::string &text, const std::string &fileName,
-                        const Options &options, PassDumps *dumps) {
+OwningOpRef<ModuleOp> Session::parse(const std::string &text, const std::string &fileName) {
   checkNestingOfText(text, fileName);
-  Session session;
   StringRef content = text;
   content.consume_front("\xEF\xBB\xBF");
-  OwningOpRef<ModuleOp> module = parseSourceString<ModuleOp>(content, &session.context, fileName);
-  session.check(success(static_cast<bool>(module)));
+  OwningOpRef<ModuleOp> module = parseSourceString<ModuleOp>(content, &context, fileName);
+  check(success(static_cast<bool>(module)));
   Block &body = *module->getBody();
   if (!llvm::hasSingleElement(body) || !mlir::isa<tla::KernelOp>(body.front()))
     throw CompileError({"expected one tla.kernel, and nothing else", {{fileName, 1}}}, {});
-  return session.compile(*module, options, {{fileName, text}}, dumps);
+  return module;
+}
+
+isa::Kernel compileText(const std::string &text, const std::string &fileName,
+                        const Options &options, PassDumps *dumps) {
+  Session session;
+  return session.compile(*session.parse(text, fileName), options, {{fileName, text}}, dumps);
 }
 
 } // namespace tlasim::compiler

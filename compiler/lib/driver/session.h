@@ -15,6 +15,9 @@ public:
   /// Throws what has been reported since the last call, if the result is a failure.
   void check(mlir::LogicalResult result);
 
+  /// A module of one tla.kernel.
+  mlir::OwningOpRef<mlir::ModuleOp> parse(const std::string &text, const std::string &fileName);
+
   /// Runs all passes on the module, and encodes its kernel.
   isa::Kernel compile(mlir::ModuleOp module, const Options &options, const Sources &sources,
                       PassDumps *dumps = nullptr);

@@ -73,6 +73,7 @@ bool lowerCopy(Lowering &lowering, mlir::Operation *op);
 bool lowerCast(Lowering &lowering, mlir::Operation *op);
 bool lowerLaunch(Lowering &lowering, mlir::Operation *op);
 bool lowerPrefetch(Lowering &lowering, mlir::Operation *op);
+bool lowerProbe(Lowering &lowering, mlir::Operation *op);
 
 /// Moves the launch frame and its arithmetic to the start, where the host can run them, and gives
 /// the lowered kernel its attributes.

@@ -54,6 +54,10 @@ LogicalResult Tables::add(Operation *op) {
   } else if (auto print = dyn_cast<tla::PrintOp>(op)) {
     numbers[op] = texts++;
     appender().create<ascend::TextOp>(op->getLoc(), tla::typedFormat(print));
+  } else if (auto probe = dyn_cast<tla::ProbeOp>(op)) {
+    numbers[op] = texts++;
+    appender().create<ascend::TextOp>(op->getLoc(), probe.getText());
+    entries.getParentOp()->setAttr(kProbeMark, appender().getUnitAttr());
   } else if (auto call = dyn_cast<tla::CallExternOp>(op)) {
     numbers[op] = texts++;
     appender().create<ascend::TextOp>(op->getLoc(), call.getSymbol());

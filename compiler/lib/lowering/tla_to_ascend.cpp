@@ -95,8 +95,8 @@ private:
       to.define(allocate, Pointer{to.emit(Opcode::Addr, {to.tables.numberOf(op)}),
                                   autoSync.mutexOf(allocate)});
     } else if (!lowerLaunch(to, op) && !lowerPrefetch(to, op)) {
-      for (auto family :
-           {lowerScalar, lowerTensor, lowerSync, lowerRegister, lowerCast, lowerCopy, lowerCube})
+      for (auto family : {lowerScalar, lowerTensor, lowerSync, lowerRegister, lowerCast, lowerCopy,
+                          lowerCube, lowerProbe})
         if (family(to, op))
           return;
       llvm::report_fatal_error("no lowering for " + op->getName().getStringRef());

@@ -23,6 +23,10 @@ mlir::LogicalResult annotate(mlir::ModuleOp module, const Options &options);
 /// The attribute of an ascend.kernel that makes pointers into this memory from numbers.
 std::string rawAddressMark(isa::Memory memory);
 
+/// The attribute of a `print` that is a probe, and of an ascend.kernel that has any. For a tile in
+/// L0A, it is the place of the tile's pointer among the inputs.
+constexpr llvm::StringLiteral kProbeMark = "probe";
+
 /// Whether the pass is the one that gives the linear layout, which comes last and has no dump.
 bool isLinearPlanner(const mlir::Pass &pass);
 

@@ -2,6 +2,7 @@
 // of fractals is both zZ and zN, so an operand that has to stay zN is multiplied column by column.
 
 #include "isa/pipe_order.h"
+#include "isa/probe.h"
 #include "target910b/left_order.h"
 #include "target910b/passes.h"
 
@@ -171,10 +172,35 @@ private:
   Index init = input(op, "init"), unitFlag = input(op, "unitFlag");
 };
 
+/// A probe of a tile in L0A learns the order of the loads that may fill it.
+void tellProbesTheOrder(ascend::FunctionOp program,
+                        const DenseMap<Operation *, LeftOrder> &orders) {
+  using enum isa::ProbeOrder;
+  for (InstructionOp probe : findAll(program, {Opcode::Print})) {
+    auto pointer = probe->getAttrOfType<IntegerAttr>(kProbeMark);
+    if (!pointer)
+      continue;
+    std::vector<InstructionOp> loads = findAll(program, {Opcode::CopyL1ToL0A});
+    auto load = llvm::find_if(loads, [&](InstructionOp one) {
+      return mayShareAllocation(inputOf(one, "dst"), probe.getOperand(pointer.getInt()));
+    });
+    if (load == loads.end())
+      continue;
+    LeftOrder order = orders.lookup(*load);
+    Rewriter out(probe.getContext());
+    out.moveBefore(probe);
+    probe.setOperand(pointer.getInt() + 1,
+                     out.materialize(order.byColumns
+                                         ? (order.inPairs ? columns_of_pairs : as_declared)
+                                         : (order.inPairs ? rows_of_pairs : rows)));
+  }
+}
+
 LogicalResult rewriteCubeProgram(ascend::FunctionOp program) {
   FailureOr<DenseMap<Operation *, LeftOrder>> orders = chooseLeftOrders(program);
   if (failed(orders))
     return failure();
+  tellProbesTheOrder(program, *orders);
   auto accumulators = groupByAllocation(findAll(program, {Opcode::Mmad}), isa::Memory::l0c,
                                         [](InstructionOp mmad) { return inputOf(mmad, "c"); });
   for (InstructionOp load : findAll(program, {Opcode::CopyL1ToL0A, Opcode::CopyL1ToL0B}))

@@ -1,5 +1,6 @@
 // Scalars and control flow stay as they are, but for the loops that become repeats.
 
+#include "passes/passes.h"
 #include "target910b/function_rewriter.h"
 #include "target910b/register_uses.h"
 
@@ -46,6 +47,8 @@ void FunctionRewriter::rewrite(Operation &operation) {
   isa::Unit unit = op.getInfo().unit;
   if (unit != isa::Unit::PURE && unit != isa::Unit::S)
     return rewriteRegisters(op);
+  if (op->hasAttr(kProbeMark))
+    out.flush();
   auto repeat = [&] {
     Index result = out.emit(op.getOpcode(), operandsOf(op, [&](Value v) { return scalarOf(v); }));
     if (op.getNumResults() > 0)

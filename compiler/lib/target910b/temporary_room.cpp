@@ -1,6 +1,7 @@
 #include "target910b/temporary_room.h"
 
 #include "isa/injected.h"
+#include "isa/probe.h"
 #include "memory/placement.h"
 #include "models/chip.h"
 #include "passes/passes.h"
@@ -57,7 +58,10 @@ TemporaryRoom::TemporaryRoom(ascend::KernelOp kernel) : kernel(kernel) {
   isHidden = ub.sizedAtLaunch || kernel->hasAttr(rawAddressMark(isa::Memory::ub));
 }
 
-int64_t TemporaryRoom::free() const { return ubCapacity() - start; }
+int64_t TemporaryRoom::free() const {
+  return kernel->hasAttr(kProbeMark) ? isa::kProbeScratchBytes - isa::kVectorBytes
+                                     : ubCapacity() - start;
+}
 
 int64_t TemporaryRoom::room() const { return isHidden ? std::min(free(), kModestRoom) : free(); }
 
@@ -90,6 +94,8 @@ void placeTemporaries(ascend::KernelOp kernel) {
   UbTenancy ub(kernel);
   if (!ub.temporaries)
     return;
+  if (kernel->hasAttr(kProbeMark))
+    return ub.temporaries.setAddress(isa::kProbeScratch + isa::kVectorBytes);
   auto bytes = static_cast<int64_t>(ub.temporaries.getBytes());
   ub.temporaries.setAddress(ub.sizedAtLaunch ? ub.end : ubCapacity() - bytes);
   if (ub.sizedAtLaunch)

@@ -270,6 +270,31 @@ def host_targets() -> list[str]:
 def use_host_target(name: str) -> None:
     """For tests, between launches. An empty name is the best."""
 
+DEFAULT_WATCH_MIB: float
+MAX_WATCH_MIB: float
+
+def parse_watched_line(text: str | bytes) -> tuple[str, int]: ...
+def is_watched_file(file: str, path: str) -> bool: ...
+def compile_twin(
+    kernel: Kernel, lines: Sequence[str]
+) -> tuple[Kernel | None, list[tuple[str, bool]]]:
+    """With, for each line, why it has no probe and whether another kernel might have one."""
+
+class Watch:
+    """What `launch` fills with the values of a twin's probes. As a buffer, it is their elements."""
+
+    def __init__(self, twin: Kernel, lines: Sequence[str], max_mib: float) -> None: ...
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+    def variables(self) -> list[tuple[str, str, int, str, str, str, str, list[str]]]:
+        """Name, file, line, kind, dtype, NumPy's dtype, memory, and the variables of loops."""
+
+    def values(self) -> list[tuple[int, int, str, int, int, int, list[int], list[int], int]]:
+        """Variable, block, core, sub-block, thread or -1, iteration, loops, shape and offset."""
+
+    def notes(self) -> list[str]: ...
+    def summary(self, chosen: Sequence[int] | None) -> str: ...
+    def add_to_trace(self, trace: str | PathLike[str]) -> None: ...
+
 def launch(
     kernel: Kernel,
     arguments: Sequence[ScalarArgument | TensorArgument],
@@ -289,6 +314,7 @@ def launch(
     budget: int = ...,
     progress: bool = False,
     check_values: bool = False,
+    watch: Watch | None = None,
 ) -> Result:
     """Runs the kernel without the GIL; Ctrl-C raises KeyboardInterrupt. It prints nothing.
 

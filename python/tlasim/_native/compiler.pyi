@@ -122,6 +122,9 @@ class Compiled:
     def lowered_text(self) -> str:
         """The kernel in the ascend dialect."""
 
+    def with_recipe(self) -> Kernel:
+        """A copy of the kernel that also carries its TLA and options."""
+
     def pass_dumps(self) -> list[tuple[str, str]]:
         """Each pass's name, with the MLIR after it."""
 

@@ -26,6 +26,7 @@ from .arguments import Arguments, LaunchArgument
 from .compile_options import LAUNCH_KEYWORDS, is_compile_keyword, warn_of_ignored
 from .resources import Resources
 from .result import TlaExecutionResult, write_prints
+from .twin import Twins
 
 
 class Artifacts:
@@ -75,6 +76,7 @@ class CompiledKernel:
         self._generation = generation
         self._known_resources: Resources | None = None
         self._flags = flags
+        self._twins = Twins(compiled)
 
     @property
     def entrypoint(self) -> str:
@@ -147,7 +149,7 @@ class CompiledKernel:
     def save(self, path: str | os.PathLike[str], block_num: int | None = None) -> None:
         """Writes kernel.bin, with `block_num` as the block count for `tla-sim` if it is given."""
         try:
-            self._kernel.save(
+            self._twins.with_recipe.save(
                 path, None if block_num is None else _count("block_num", block_num, 1)
             )
         except _native.InputError as error:
@@ -192,7 +194,9 @@ class CompiledKernel:
         try:
             arguments = self._arguments.bind(values, named, complete)
             place = board.place_of(arguments, keywords.get("stream"))
-            run = self._run(arguments, keywords, place)
+            options = settings.current()
+            watch = self._twins.watch_for(options)
+            run = self._run(arguments, keywords, place, options, watch)
         except (TlaUnsupportedAbiError, _native.ArgumentError) as error:
             raise TlaUnsupportedAbiError(f"cannot launch `{self.entrypoint}`: {error}") from error
         except _native.NoHostCompiler as error:
@@ -201,7 +205,13 @@ class CompiledKernel:
             ) from error
         except _native.InputError as error:
             raise TlaExecutionError(f"cannot launch `{self.entrypoint}`: {error}") from error
-        return self._report(TlaExecutionResult(run, self, place.device, self._outputs(arguments)))
+        result = TlaExecutionResult(run, self, place.device, self._outputs(arguments), watch)
+        if watch and options.watch and options.watch.prints:
+            print(f"watched in `{self.entrypoint}`:\n{result.watched}", file=sys.stderr)
+        elif watch:
+            for note in result.watched.notes:
+                print(f"watch: note: {note}", file=sys.stderr)
+        return self._report(result)
 
     def _outputs(self, arguments: list[LaunchArgument]) -> dict[int, _native.TensorArgument] | None:
         if settings.option("timing_only"):
@@ -233,9 +243,13 @@ class CompiledKernel:
             )
 
     def _run(
-        self, arguments: list[LaunchArgument], keywords: Mapping[str, Any], place: board.Place
+        self,
+        arguments: list[LaunchArgument],
+        keywords: Mapping[str, Any],
+        place: board.Place,
+        options: settings.Settings,
+        watch: _native.Watch | None,
     ) -> _native.Result:
-        options = settings.current()
         blocks = self._block_count(keywords, _native.blocks_of_grid(self._kernel, arguments) or 1)
         ub_bytes = _count("ub", keywords.get("ub"), 0)
         self._check_target(arguments, options)
@@ -246,8 +260,9 @@ class CompiledKernel:
             timeline.record(self.entrypoint, blocks, "-", run)
             return run
         size = sum(a.size for a in arguments if isinstance(a, _native.TensorArgument))
+        capture = options.capture or listeners.capture_folder(size)
         run = _native.launch(
-            self._kernel,
+            self._twins.with_recipe if capture else self._kernel,
             arguments,
             block_num=blocks,
             dynamic_ub_bytes=ub_bytes,
@@ -256,7 +271,8 @@ class CompiledKernel:
             check=options.check,
             strict=options.strict,
             threads=options.threads,
-            capture_dir=options.capture or listeners.capture_folder(size),
+            capture_dir=capture,
+            watch=watch,
             l2=options.l2,
             kept_l2=kept_l2.current(),
             unused_sync=options.unused_sync,

@@ -15,6 +15,7 @@ from ..errors import TlaError, entry_point
 from . import listeners
 from .board import to_host
 from .comparison import Comparison, Tolerance, compare
+from .watched import Watched
 
 if TYPE_CHECKING:
     from .compiled import CompiledKernel
@@ -100,6 +101,7 @@ class TlaExecutionResult:
     """A finished launch: its predicted `time_us` and `cycles` on `chip`, and its `findings`.
 
     `artifact` is the compiled kernel and `device` the device's number. The vendor's handles are 0.
+    `watched` has what the lines of the option `watch` produced.
     On a board, `time_us` is measured, `cycles` is 0, and there are no findings and no trace.
     A PTO tile kernel is neither `timed` nor `checked`: its `time_us` is NaN, and it has no trace.
     """
@@ -112,6 +114,7 @@ class TlaExecutionResult:
         artifact: CompiledKernel,
         device: int,
         outputs: Mapping[int, _native.TensorArgument] | None = None,
+        watch: _native.Watch | None = None,
     ) -> None:
         self.timed = not run.values_only
         self.checked = bool(run.pipes) and settings.option("check")
@@ -124,6 +127,8 @@ class TlaExecutionResult:
         self._pipes = run.pipes
         self._run = run
         self._outputs = outputs
+        self._watch = watch
+        self.watched = Watched(watch)
 
     @entry_point
     def compare(
@@ -161,6 +166,8 @@ class TlaExecutionResult:
             raise TlaError("a PTO tile kernel is neither timed nor checked, so it has no trace")
         try:
             self._run.save_trace(self.artifact._kernel, path)
+            if self._watch:
+                self._watch.add_to_trace(path)
         except _native.InputError as error:
             raise TlaError(str(error)) from error
 

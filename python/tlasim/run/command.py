@@ -48,6 +48,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--strict", action="store_true", help="treat warnings as errors")
     add("--unused-sync", action="store_true", help="report flags and barriers that order nothing")
     add("--check-values", action="store_true", help="trace NaNs, infinities and unwritten outputs")
+    add("--watch", metavar="FILE:LINE", action="append", help="show what this line produces")
+    add("--watch-mib", metavar="N", help="where a launch stops watching; default: 64")
     add("--jitter", metavar="SEED", type=_positive, help="delay instructions at random")
     add("--threads", metavar="N", type=_positive, help="host threads that compute values")
     add("--budget", metavar="N", type=_positive, help="the most instructions that a launch may run")
@@ -111,6 +113,26 @@ def _choose_device(given: argparse.Namespace, environment: dict[str, str]) -> No
         probe()
 
 
+def _watch(given: argparse.Namespace, environment: dict[str, str]) -> None:
+    if not given.watch:
+        if given.watch_mib is not None:
+            raise ValueError("--watch-mib needs --watch")
+        return
+    if given.timing_only:
+        raise ValueError("--watch needs the values that --timing-only does not compute")
+    if given.device == "hardware" or given.platform in ("a5", "a2a3"):
+        raise ValueError("--watch needs the simulator, but the device is the hardware")
+    from .. import settings, watch_lines
+
+    watch_lines.checked("--watch", given.watch)
+    environment["TLASIM_WATCH"] = "".join(f"{line}\n" for line in given.watch)
+    if given.watch_mib is not None:
+        with settings.options(watch_mib=given.watch_mib):
+            environment["TLASIM_WATCH_MIB"] = given.watch_mib
+    environment[watch_lines.LEDGER_VARIABLE] = watch_lines.new_ledger()
+    environment["TLASIM_WATCH_OWNER"] = str(os.getpid())
+
+
 def _environment(given: argparse.Namespace) -> dict[str, str]:
     """Raises ValueError for an option that cannot be honoured."""
     environment = dict(os.environ)
@@ -146,6 +168,7 @@ def _environment(given: argparse.Namespace) -> dict[str, str]:
         environment["TLASIM_BUDGET"] = str(given.budget)
     if given.threads:
         environment["TLASIM_THREADS"] = str(given.threads)
+    _watch(given, environment)
     _choose_device(given, environment)
     inherited = environment.get("PYTHONPATH")
     others = inherited.split(os.pathsep) if inherited else []

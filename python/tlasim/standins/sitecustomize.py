@@ -100,6 +100,10 @@ def _run_hidden_sitecustomize() -> None:
 
 if __name__ == "sitecustomize":
     sys.meta_path.insert(0, _Finder())
+    if os.environ.pop("TLASIM_WATCH_OWNER", None) == str(os.getpid()):
+        from tlasim.watch_lines import answer_for_command
+
+        answer_for_command()
     try:
         _run_hidden_sitecustomize()
     finally:

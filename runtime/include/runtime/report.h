@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/device.h"
+#include "traces/watched.h"
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -11,7 +12,8 @@ std::string formatReport(const isa::Kernel &kernel, const Launch &launch, const 
 
 /// What `tla-sim --json` prints.
 std::string formatJsonReport(const isa::Kernel &kernel, const Launch &launch, const Result &result,
-                             const std::vector<std::string> &notes);
+                             const std::vector<std::string> &notes,
+                             const traces::Watched *watched = nullptr);
 
 nlohmann::ordered_json toJson(const PipeActivity &activity);
 

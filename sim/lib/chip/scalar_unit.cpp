@@ -4,6 +4,7 @@
 #include "chip/core.h"
 #include "chip/occasion.h"
 #include "isa/scalar.h"
+#include "watch/probes.h"
 
 #include <algorithm>
 #include <cmath>
@@ -84,6 +85,10 @@ void ScalarUnit::fetch() {
       checkWait();
     // A block ends once all its pipes have finished.
     sourceEnded = !source->next(next);
+    while (!sourceEnded && isProbe(next.command)) {
+      takeProbe(core.id, core.block, next);
+      sourceEnded = !source->next(next);
+    }
     if (sourceEnded)
       next = {.command = {Opcode::PipeBarrier, {static_cast<int64_t>(isa::Pipe::ALL)}}};
     next.endsBlock = sourceEnded;

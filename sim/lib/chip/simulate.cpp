@@ -11,6 +11,7 @@
 #include "trace/recorder.h"
 #include "trace/write_finder.h"
 #include "values/value_check.h"
+#include "watch/probes.h"
 
 #include <algorithm>
 #include <cfenv>
@@ -119,6 +120,7 @@ bool runChip(Run &run, Poller &poller, Checker *checker, Recorder *recorder) {
     run.observers.push_back(checker);
   if (recorder != nullptr)
     run.observers.push_back(recorder);
+  attachWatcher(run);
   Session session(poller);
   Chip chip("chip", session, run);
   ProgressReport report(poller, chip, run.options);

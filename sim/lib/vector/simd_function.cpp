@@ -5,6 +5,7 @@
 #include "vector/lane_instructions.h"
 #include "vector/memory_instructions.h"
 #include "vector/scalar_instructions.h"
+#include "watch/probes.h"
 
 namespace tlasim::sim {
 namespace {
@@ -97,6 +98,10 @@ private:
     isa::Unit unit = isa::infoOf(command.opcode).unit;
     if (unit == isa::Unit::LANES) {
       translateLanes(builder, command, laneArgument(instruction));
+    } else if (isProbe(command)) {
+      if (memory == nullptr)
+        return false;
+      takeProbe(interpreter, *memory);
     } else if (command.opcode == isa::Opcode::Print) {
       recordPrint(interpreter, call);
     } else if (unit == isa::Unit::LOADSTORE ||

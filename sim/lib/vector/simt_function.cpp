@@ -5,6 +5,7 @@
 #include "vector/scalar_instructions.h"
 #include "vector/simt_races.h"
 #include "vector/vector_timing.h"
+#include "watch/probes.h"
 
 #include <fmt/core.h>
 
@@ -110,6 +111,8 @@ private:
 
   void execute(Interpreter &interpreter, ThreadWork &done) {
     isa::Command command = interpreter.command();
+    if (isProbe(command))
+      return takeProbe(interpreter, memory, current);
     if (command.opcode == isa::Opcode::Print)
       return recordPrint(interpreter, call);
     accessElement(command, interpreter, log, memory);

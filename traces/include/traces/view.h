@@ -1,6 +1,7 @@
 #pragma once
 
 #include "traces/trace.h"
+#include "traces/watched.h"
 
 #include <optional>
 #include <span>
@@ -27,8 +28,9 @@ struct Page {
   std::vector<std::string> notes;
 };
 
+/// `watched` is empty, or has the values of each trace.
 Page makePage(std::span<const Trace> traces, const Selection &selection,
-              int64_t maxEvents = kMaxPageEvents);
+              int64_t maxEvents = kMaxPageEvents, std::span<const Watched> watched = {});
 
 void writePerfetto(const std::filesystem::path &file, const Trace &trace,
                    const Selection &selection);

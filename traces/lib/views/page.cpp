@@ -216,6 +216,27 @@ private:
   std::vector<int64_t> indexOfRow, indexOfScalarWork;
 };
 
+/// Each variable keeps its first values, within an equal share of what a page can hold.
+Json describeWatched(const Watched &all) {
+  constexpr int64_t kMostBytes = 32 << 20, kBytesPerValue = 1024;
+  Watched shown{.variables = all.variables, .notes = all.notes};
+  std::vector<int64_t> used(all.variables.size());
+  for (const WatchedValue &value : all.values) {
+    std::span<const std::byte> bytes = all.bytesOf(value);
+    used[value.variable] += std::max(std::ssize(bytes), kBytesPerValue);
+    if (used[value.variable] <= kMostBytes / std::ssize(used))
+      shown.add(value, bytes);
+  }
+  if (shown.values.size() < all.values.size())
+    shown.notes.push_back(fmt::format("this page holds {} of the trace's {} values; to see others, "
+                                      "watch fewer, as with :block=3",
+                                      shown.values.size(), all.values.size()));
+  Json index = indexOf(shown);
+  index["data"] = {
+      {"type", "u8"}, {"delta", false}, {"data", base64(Deflater().deflated(shown.data))}};
+  return index;
+}
+
 /// No text can then close the script element, or open a comment in it.
 std::string withoutAngleBrackets(std::string_view json) {
   std::string safe;
@@ -226,7 +247,8 @@ std::string withoutAngleBrackets(std::string_view json) {
 
 } // namespace
 
-Page makePage(std::span<const Trace> traces, const Selection &selection, int64_t maxEvents) {
+Page makePage(std::span<const Trace> traces, const Selection &selection, int64_t maxEvents,
+              std::span<const Watched> watched) {
   Page page{std::string(pageTemplate())};
   std::vector<Analysis> analyses(traces.begin(), traces.end());
   Json data{{"traces", Json::array()}, {"comparison", nullptr}};
@@ -237,6 +259,9 @@ Page makePage(std::span<const Trace> traces, const Selection &selection, int64_t
     if (!note.empty())
       page.notes.push_back(note);
   }
+  for (size_t i = 0; i < traces.size(); ++i)
+    data["traces"][i]["watched"] =
+        i < watched.size() ? describeWatched(watched[i]) : describeWatched({});
   if (analyses.size() == 2)
     data["comparison"] = compare(analyses[0], analyses[1]);
   page.html.replace(page.html.find(kPlaceholder), kPlaceholder.size(),
