@@ -27,6 +27,8 @@ void addRecipe(Kernel &kernel, const Recipe &recipe) {
                 reinterpret_cast<const Bytef *>(plain.data()), plain.size(), Z_BEST_SPEED) != Z_OK)
     throw std::bad_alloc();
   packed.resize(size);
+  if (hasRecipe(kernel))
+    kernel.texts.pop_back();
   kernel.texts.push_back(fmt::format("{}{} {}", kRecipeMark, plain.size(), packed));
 }
 
@@ -45,8 +47,8 @@ bool hasRecipe(const Kernel &kernel) {
 Recipe recipeOf(const Kernel &kernel) {
   if (!hasRecipe(kernel))
     throw InputError("kernel '{}' cannot be watched, since its binary lacks the TLA that it was "
-                     "compiled from, as one from assembly or the compile cache does; use one from "
-                     "--capture, compiled.save(path) or tla-compile kernel.mlir",
+                     "compiled from, as one from assembly does; use one from --capture, "
+                     "compiled.save(path) or tla-compile kernel.mlir",
                      kernel.name);
   std::string_view kept = std::string_view(kernel.texts.back()).substr(kRecipeMark.size());
   uLong size = 0;

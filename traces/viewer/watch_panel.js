@@ -111,7 +111,7 @@ class HeatMap {
     return `${this.variable.name}${index} = ${element}\n${describeTurn(this.variable, value)}`;
   }
 
-  /** Where elements must share a pixel, one that is not finite wins. 
+  /** Where elements must share a pixel, one that is not finite wins.
    * @param {number} width @param {number} height the room for it */
   draw(width, height) {
     const canvas = element("canvas", "heat");
@@ -162,7 +162,11 @@ class HeatMap {
       made.style.background = `linear-gradient(to right, ${stops.map((c) => `rgb(${c})`)})`;
       return made;
     };
-    const scale = [formatElement(this.least), swatch(HEAT_STOPS, "scale"), formatElement(this.most)];
+    const scale = [
+      formatElement(this.least),
+      swatch(HEAT_STOPS, "scale"),
+      formatElement(this.most),
+    ];
     const oddities = /** @type {(keyof typeof ODD_COLOURS)[]} */ (Object.keys(ODD_COLOURS));
     return element(
       "div",
@@ -171,7 +175,12 @@ class HeatMap {
       ...oddities
         .filter(() => this.variable.array_dtype.startsWith("float"))
         .map((name) =>
-          element("span", "", swatch([ODD_COLOURS[name]]), `${formatCount(this.odd[name])} ${name}`),
+          element(
+            "span",
+            "",
+            swatch([ODD_COLOURS[name]]),
+            `${formatCount(this.odd[name])} ${name}`,
+          ),
         ),
     );
   }
@@ -249,7 +258,7 @@ class WatchPanel {
     const variable = variables[values[0].variable];
     values = this.choose(1, values, ({ block, core }) => `block ${block}, ${core}`);
     values = this.choose(2, values, (value) => nameOfMap(variable, value));
-    this.line = { file: variable.file, line: variable.line, function: "", text: "" };
+    this.line = { file: variable.file, line: variable.line, text: "" };
     const map = new HeatMap(variable, values, watchedBytes);
     const size = element("span", "muted", `${map.rows} × ${map.columns}`);
     if (map.rows * map.columns === 0) return this.picture.replaceChildren(size, ", so it is empty");

@@ -16,7 +16,7 @@ struct Recipe {
   std::string text, fileName;
 };
 
-/// Keeps it, deflated, as the last of the kernel's texts.
+/// Keeps it, deflated, as the last of the kernel's texts, in place of any earlier one.
 void addRecipe(Kernel &kernel, const Recipe &recipe);
 
 bool hasRecipe(const Kernel &kernel);

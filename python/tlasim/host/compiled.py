@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import sys
@@ -92,6 +93,9 @@ class CompiledKernel:
     def kernel_binary_path(self) -> Path:
         """A kernel.bin of this kernel: the cache's, or else one in a new temporary folder."""
         if self._compiled.path is not None:
+            # Compiling leaves the recipe out, to save time. A cache may be read-only.
+            with contextlib.suppress(_native.InputError):
+                self._twins.with_recipe.save(self._compiled.path)
             return Path(self._compiled.path)
         import tempfile  # slow to import, and seldom needed
 

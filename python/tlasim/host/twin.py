@@ -47,4 +47,4 @@ class Twins:
         if options.timing_only:
             raise TlaOptionError("`watch` needs the values that `timing_only` does not compute")
         twin = self._twin(options.watch)
-        return twin and _native.Watch(twin, options.watch.lines, options.watch_mib)
+        return _native.Watch(twin, options.watch.lines, options.watch_mib) if twin else None
