@@ -36,10 +36,11 @@ foreach(library IN LISTS libraries)
   list(APPEND renaming --replace-needed ${name} ${private_name})
 endforeach()
 
+# --force-rpath keeps to RPATH, for the reason that Targets.cmake gives.
 function(point_to_copies search_path)
   foreach(file IN LISTS ARGN)
     patch(${file} ${renaming})
-    patch(${file} --set-rpath ${search_path})
+    patch(${file} --force-rpath --set-rpath ${search_path})
   endforeach()
 endfunction()
 

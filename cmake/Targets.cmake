@@ -7,10 +7,10 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-# A module with a RUNPATH passes over the interpreter's own libstdc++, which a conda torch needs.
-if(SKBUILD_STATE STREQUAL "wheel")
-  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
-endif()
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# With a RUNPATH in place of an RPATH, the module would pass over the interpreter's own libstdc++,
+# which a conda torch needs.
+add_link_options(LINKER:--disable-new-dtags)
 
 # Contraction would make float results depend on the host's instruction set.
 add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers

@@ -167,6 +167,11 @@ def test_the_users_sitecustomize_and_path_still_work(monkeypatch, tmp_path):
     assert output_of(script).split()[-2:] == ["customised", "42"]
 
 
+def test_torch_and_ssl_load_their_own_libraries_after_ours():
+    program = "import tlasim._native, ssl, torch; print(torch.ones(3).sum().item())"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "3.0\n"
+
+
 def test_torch_npu_says_when_torch_is_missing():
     script = write("use.py", "import sys\nsys.modules['torch'] = None\nimport torch_npu")
     status, _, errors = run(script)
