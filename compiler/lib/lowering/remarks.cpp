@@ -47,7 +47,8 @@ void forEachEffect(Value value, function_ref<bool(OpOperand &)> passesOn,
 void addRemark(Lowering &to, isa::RemarkKind kind, const std::string &text, Operation *cause,
                Operation *use) {
   OpBuilder &builder = to.builder;
-  auto kernel = builder.getInsertionBlock()->getParentOp()->getParentOfType<ascend::KernelOp>();
+  // Not by way of the builder's block: that of a loop or a branch has no parent yet.
+  auto kernel = to.materialize(to.blockIdx).getDefiningOp()->getParentOfType<ascend::KernelOp>();
   SmallVector<Attribute> remarks;
   if (auto earlier = kernel->getAttrOfType<ArrayAttr>(kRemarks))
     llvm::append_range(remarks, earlier);
@@ -73,6 +74,17 @@ bool givesAddress(OpOperand &use) {
   return mlir::isa<tla::ScalarLoadOp, tla::LoadBlocksOp, tla::GatherOp>(user);
 }
 
+/// Whether the result of a pure operation can lead to another address when this operand changes.
+bool mayMoveAnAddress(OpOperand &use) {
+  Operation *user = use.getOwner();
+  if (mlir::isa<tla::GetTileOp>(user)) { // its extents come between the tensor and the coordinates
+    unsigned rank = user->getNumOperands() / 2;
+    return use.getOperandNumber() == 0 || use.getOperandNumber() > rank;
+  }
+  return !mlir::isa<tla::CmpOp, tla::UpdateMaskOp, tla::MakeTensorLikeOp>(user) ||
+         mlir::isa<tla::PointerType>(use.get().getType());
+}
+
 void remarkOnWrap(Lowering &to, Operation *op) {
   isa::Opcode opcode = isa::Opcode::Convert;
   SmallVector<int64_t, 4> inputs{static_cast<int64_t>(isa::DType::i32)};
@@ -86,17 +98,11 @@ void remarkOnWrap(Lowering &to, Operation *op) {
     inputs.push_back(to.valueOf(operand).constant().value_or(0));
   if (!isa::isArithmetic(opcode) || !isa::wrapsInt32(opcode, inputs.data()))
     return;
-  forEachEffect(
-      op->getResult(0),
-      [](OpOperand &use) {
-        return !mlir::isa<tla::CmpOp, tla::UpdateMaskOp, tla::MakeTensorLikeOp>(use.getOwner()) ||
-               mlir::isa<tla::PointerType>(use.get().getType());
-      },
-      [&](OpOperand &use) {
-        if (givesAddress(use))
-          addRemark(to, isa::RemarkKind::index_wrap, isa::describeWrap(opcode, inputs.data()), op,
-                    use.getOwner());
-      });
+  forEachEffect(op->getResult(0), mayMoveAnAddress, [&](OpOperand &use) {
+    if (givesAddress(use))
+      addRemark(to, isa::RemarkKind::index_wrap, isa::describeWrap(opcode, inputs.data()), op,
+                use.getOwner());
+  });
 }
 
 bool isTile(Operation *op) { return isa_and_present<tla::TileViewOp, tla::GetTileOp>(op); }
@@ -111,9 +117,10 @@ void remarkOnTile(Lowering &to, Operation *op) {
   for (size_t axis = 0; axis < rank; ++axis) {
     std::optional<int64_t> extent = to.valueOf(op->getOperand(1 + axis)).constant();
     std::optional<int64_t> start = to.valueOf(op->getOperand(1 + rank + axis)).constant();
-    if (!start || extent.value_or(0) < 1)
+    if (!start || extent.value_or(1) < 1)
       continue;
-    if (mlir::isa<tla::TileViewOp>(op) && __builtin_mul_overflow(*start, *extent, &*start))
+    if (mlir::isa<tla::TileViewOp>(op) &&
+        (!extent || __builtin_mul_overflow(*start, *extent, &*start)))
       continue;
     int64_t room = to.tensorOf(parent).layout.origin[axis].constant().value_or(0);
     // The parts of a tile that the tensor's edge has cut short may well be empty.

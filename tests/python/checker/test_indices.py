@@ -116,6 +116,30 @@ def test_a_folded_wrap_costs_no_cycle_and_stays_in_the_binary(each_chip):
     assert _native.Kernel.assemble(kernel.disassemble()).disassemble() == kernel.disassemble()
 
 
+@pytest.mark.parametrize("turns", [0, 2])
+def test_what_is_folded_inside_a_loop_and_a_branch_counts_if_it_runs(each_chip, turns):
+    @tla.kernel(auto_sync="v0")
+    def nested(out, x, turns):
+        with tla.vector():
+            for turn in tla.range(turns):
+                out[tla.Int32(BIG) * BIG] = 1.0  # wraps
+                if turn > 0:
+                    staged(tile(x, 64, 64))
+
+    found = launch(nested, *arrays(64), turns).findings
+    assert [each.kind for each in found] == ["index_wrap", "empty_copy"][:turns]
+
+
+@pytest.mark.parametrize("folded", [False, True])
+def test_an_extent_is_no_address(folded):
+    @tla.kernel(auto_sync="v0")
+    def sized(out, x, given):
+        with tla.vector():
+            tla.copy(out, staged(tile(x, 0, (tla.Int32(BIG) if folded else given) * BIG + 64)))
+
+    assert launch(sized, *arrays(64), BIG).findings == []
+
+
 def test_a_wrap_that_reaches_no_address_is_silent(each_chip):
     @tla.kernel
     def hashes(out, seed):
@@ -239,6 +263,16 @@ def test_a_tile_of_the_cube_with_run_time_and_constant_coordinates(each_chip, fo
     result = launch(misplaced, *arrays(16, 16), 16)
     found = only(result, "empty_copy", misplaced, "# copies", "# cuts")
     assert "to 'c'" in found.message and found.message.endswith("index 256 of an axis of 16")
+
+
+def test_a_tile_with_a_constant_start_and_a_run_time_extent(each_chip):
+    @tla.kernel(auto_sync="v0")
+    def rest(out, x, count):
+        with tla.vector():
+            tla.copy(tile(out, 64, count), staged(x))
+
+    (found,) = launch(rest, *arrays(64), 8).findings
+    assert found.kind == "empty_copy" and found.message.endswith("index 64 of an axis of 64")
 
 
 def test_tiles_that_may_well_be_empty_are_silent(each_chip):
