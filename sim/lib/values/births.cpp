@@ -80,16 +80,16 @@ Tag Births::take(const Birthplace &place, int64_t count) {
 Tag Births::constant(isa::DType type, uint64_t bits) {
   using enum isa::DType;
   if (isa::isFloat(type)) {
-    auto describe = [&] {
-      return Birth{"the constant " + formatNumber(isa::decodeFloat(type, bits))};
-    };
-    return isNonFinite(type, bits) ? add(describe) : 0;
+    if (!isNonFinite(type, bits))
+      return 0;
+    double value = isa::decodeFloat(type, bits);
+    return add(value, [&] { return Birth{"the constant " + formatNumber(value)}; });
   }
   // The pattern of an f16 lies within that of a bf16, and of an f32's upper half.
   if (!isNonFinite(f16, bits) && !isNonFinite(f16, bits >> 16))
     return 0;
   uint64_t shown = bits & ~uint64_t{0} >> (64 - isa::bitsOf(type));
-  return add([&] { return Birth{fmt::format("the bits {:#x}", shown)}; }) & ~kOfFloat;
+  return add(0, [&] { return Birth{fmt::format("the bits {:#x}", shown)}; }) & ~kOfFloat;
 }
 
 bool Births::shouldDescribe(Tag tag) {
@@ -102,7 +102,8 @@ bool Births::shouldDescribe(Tag tag) {
   return tag != 0;
 }
 
-void Births::keep(Tag tag, Birth birth, std::span<const Tagged> operands) {
+void Births::keep(Tag tag, double value, Birth birth, std::span<const Tagged> operands) {
+  birth.value = value;
   birth.occasion = scene.occasion;
   if (scene.function != nullptr)
     birth.place += placeInFunction(kernel, *scene.function);

@@ -35,6 +35,8 @@ struct Birth {
   /// Such as "-inf - -inf", and " in lane 3".
   std::string formula, place;
   Occasion occasion;
+  /// As it was made. An infinity may change its sign on its way to an output.
+  double value = 0;
   /// The infinities among the operands of a NaN.
   std::vector<Tagged> causes;
 };
@@ -53,11 +55,11 @@ public:
 
   Births(const isa::Kernel &kernel, const std::set<Tag> &wanted) : kernel(kernel), wanted(wanted) {}
 
-  /// `describe` gives the formula and the place in the instruction.
-  template <class F> Tag add(F describe, std::span<const Tagged> operands = {}) {
+  /// `describe` gives the formula and the place in the instruction. Mere bits have the value 0.
+  template <class F> Tag add(double value, F describe, std::span<const Tagged> operands = {}) {
     Tag tag = take({scene.location}, 1);
     if (shouldDescribe(tag))
-      keep(tag, describe(), operands);
+      keep(tag, value, describe(), operands);
     return tag;
   }
 
@@ -68,7 +70,7 @@ public:
     if (std::isfinite(result))
       return 0;
     Tag inherited = inherit(result, operands, picks);
-    return inherited != 0 ? inherited : add(describe, operands);
+    return inherited != 0 ? inherited : add(result, describe, operands);
   }
 
   /// For a scalar that fills lanes or bytes; zero if it cannot be read as a NaN or an infinity.
@@ -107,7 +109,7 @@ private:
   Tag take(const Birthplace &place, int64_t count);
   const Stretch *stretchOf(Tag tag) const;
   bool shouldDescribe(Tag tag);
-  void keep(Tag tag, Birth birth, std::span<const Tagged> operands);
+  void keep(Tag tag, double value, Birth birth, std::span<const Tagged> operands);
 
   const isa::Kernel &kernel;
   const std::set<Tag> &wanted;

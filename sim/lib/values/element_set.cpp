@@ -27,11 +27,11 @@ std::string listStretches(const std::vector<bool> &taken) {
 
 } // namespace
 
-std::string nameOfElement(const isa::Layout &layout, int64_t turn) {
+Position positionOf(const isa::Layout &layout, int64_t turn) {
   Position position(layout.rank());
   for (size_t axis = layout.rank(); axis-- > 0; turn /= layout.origin[axis])
     position[axis] = turn % layout.origin[axis];
-  return fmt::format("[{}]", fmt::join(position, ", "));
+  return position;
 }
 
 ElementSet::ElementSet(const isa::Layout &layout) {

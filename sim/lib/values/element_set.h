@@ -32,8 +32,8 @@ template <class F> void forEachElement(const isa::Layout &layout, isa::DType typ
   }
 }
 
-/// Such as "[3, 5]", for the element that forEachElement visits in this turn.
-std::string nameOfElement(const isa::Layout &layout, int64_t turn);
+/// Of the element that forEachElement visits in this turn.
+Position positionOf(const isa::Layout &layout, int64_t turn);
 
 class ElementSet {
 public:

@@ -1,6 +1,6 @@
 #include "values/origin_report.h"
 
-#include "isa/number.h"
+#include "values/finite.h"
 
 #include <fmt/format.h>
 
@@ -39,10 +39,26 @@ std::string OriginReport::arrivalOf(Tag tag) const {
   if (argument == Birthplace::kNoArgument)
     return {};
   const isa::Argument &declared = kernel.arguments[argument];
-  return fmt::format("came in with the input '{}'{}", declared.name,
-                     declared.isTensor ? " at " + nameOfElement(launch.arguments[argument].layout,
-                                                                births.turnOf(tag))
-                                       : "");
+  return fmt::format(
+      "came in with the input '{}'{}", declared.name,
+      declared.isTensor
+          ? fmt::format(
+                " at [{}]",
+                fmt::join(positionOf(launch.arguments[argument].layout, births.turnOf(tag)), ", "))
+          : "");
+}
+
+double OriginReport::valueGiven(Tag tag) const {
+  int64_t argument = births.placeOf(tag).argument;
+  const ArgumentValue &given = launch.arguments[argument];
+  isa::DType type = kernel.arguments[argument].type;
+  if (!kernel.arguments[argument].isTensor)
+    return isa::decodeFloat(type, given.scalar);
+  Position position = positionOf(given.layout, births.turnOf(tag));
+  for (size_t axis = 0; axis < position.size(); ++axis)
+    position[axis] += given.layout.coord[axis];
+  return numberAt(
+      type, &given.data[isa::elementOffset(given.layout, type, position) * isa::bytesOf(type)]);
 }
 
 void OriginReport::describe(const Spoilt &spoilt, const TensorUse &use, const FindingLog &log,
@@ -56,8 +72,13 @@ void OriginReport::describe(const Spoilt &spoilt, const TensorUse &use, const Fi
   finding.endByte = elements.endByte;
 
   auto [value, tag] = spoilt.example;
-  std::string number = formatNumber(value), arrival = arrivalOf(tag), arrivals;
   const Birth *birth = births.find(tag);
+  std::string arrival = arrivalOf(tag), arrivals;
+  if (!arrival.empty())
+    value = valueGiven(tag);
+  else if (birth != nullptr && birth->value != 0)
+    value = birth->value;
+  std::string number = formatNumber(value);
   if (birth == nullptr) {
     finding.message =
         fmt::format("{} that {} reaches {}", number,
@@ -75,7 +96,7 @@ void OriginReport::describe(const Spoilt &spoilt, const TensorUse &use, const Fi
           births.placeOf(cause.tag).location,
           fmt::format("an operand's infinity comes from {}{}", earlier->formula, earlier->place),
           earlier->occasion));
-    else if (std::string input = arrivalOf(cause.tag); !input.empty())
+    else if (std::string input = arrivalOf(cause.tag); !input.empty() && !arrivals.ends_with(input))
       arrivals += fmt::format("; an operand's infinity {}", input);
   finding.message = fmt::format("{} from {} reaches {}{}", number, birth->formula,
                                 fmt::join(reached, " and "), arrivals);

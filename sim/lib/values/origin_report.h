@@ -10,6 +10,7 @@ namespace tlasim::sim {
 /// Sorts the NaNs and infinities of the outputs by where they were made: a finding for each.
 class OriginReport {
 public:
+  /// `launch` has the tensors as they were before it ran.
   OriginReport(const isa::Kernel &kernel, const Launch &launch, const Births &births)
       : kernel(kernel), launch(launch), births(births) {}
 
@@ -28,6 +29,8 @@ private:
 
   /// Such as "came in with 'x', at [3, 5]"; empty for what a line made.
   std::string arrivalOf(Tag tag) const;
+  /// What came in, for the tag of an argument.
+  double valueGiven(Tag tag) const;
   void describe(const Spoilt &spoilt, const TensorUse &use, const FindingLog &log,
                 traces::Finding &finding) const;
 

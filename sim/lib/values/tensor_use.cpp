@@ -9,12 +9,16 @@ namespace tlasim::sim {
 
 TensorUse::TensorUse(const isa::Kernel &kernel, const Launch &launch)
     : tensors(launch.arguments.size()) {
+  // A kernel without any write has lost it, to a tensor that it then does not touch.
+  bool writesNothing = std::ranges::all_of(kernel.arguments, [](const isa::Argument &declared) {
+    return !declared.isTensor || declared.readOnly || declared.bytesPerBlock != 0;
+  });
   std::vector<std::span<std::byte>> spans;
   for (size_t i = 0; i < tensors.size(); ++i) {
     const isa::Argument &declared = kernel.arguments[i];
     spans.push_back(launch.arguments[i].data);
-    tensors[i].mayBeWritten = !spans.back().empty() && !declared.readOnly &&
-                              !launch.arguments[i].writeProtected && declared.bytesPerBlock == 0;
+    tensors[i].mayBeWritten = !spans.back().empty() && !launch.arguments[i].writeProtected &&
+                              declared.bytesPerBlock == 0 && (!declared.readOnly || writesNothing);
   }
   for (const AliasGroup &aliases : aliasGroupsOf(spans)) {
     if (std::ranges::none_of(aliases.members, [&](size_t i) { return tensors[i].mayBeWritten; }))
@@ -36,6 +40,7 @@ void TensorUse::add(const Operation &operation, const Footprint &footprint) {
       if (box.memory != isa::Memory::gm || (access.kind != AccessKind::Read) != writes)
         continue;
       Tensor &tensor = tensors[box.start.owner()];
+      tensor.isRead |= !writes;
       if (tensor.group == kUnchanged || operation.command.opcode == isa::Opcode::PrintTensor)
         continue;
       Group &group = groups[tensor.group];
@@ -44,7 +49,6 @@ void TensorUse::add(const Operation &operation, const Footprint &footprint) {
         if (writes)
           group.written.set(tensor.offset + start.offset(), box.bytes, true);
       });
-      tensor.isRead |= !writes;
       if (!writes)
         continue;
       Happening write{access.location != isa::kNoLocation ? access.location : operation.location,

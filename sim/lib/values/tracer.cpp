@@ -197,7 +197,7 @@ void Tracer::tagRawBits(const TagMemory &memory, const Access &write) {
     for (int64_t at = 0; at + size <= bytes; at += size)
       if (uint32_t bits = bitsAt(type, run + at);
           isNonFinite(type, bits) && tags[at + size - 1] == 0)
-        tags.fill(at + size - 1, 1, births.add([&] {
+        tags.fill(at + size - 1, 1, births.add(0, [&] {
           return Birth{fmt::format("the bits {:#x}, which no float arithmetic made,", bits)};
         }));
   });

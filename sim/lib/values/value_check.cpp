@@ -94,7 +94,7 @@ void ValueCheck::report(const Replay &replay) {
   for (int replays = 1;; ++replays) {
     Tracer tracer(run, launch, wanted, poll);
     replay(tracer);
-    OriginReport origins(run.kernel, run.launch, tracer.births);
+    OriginReport origins(run.kernel, launch, tracer.births);
     for (int64_t argument : outputs)
       forEachNonFinite(argument, [&](const Position &position, int64_t byte, uint32_t bits) {
         origins.add(argument, position, byte, bits, tracer.tagOf(argument, byte, bits));

@@ -13,6 +13,7 @@ from kernel_helpers import launch, marked_line, tensor
 from ops.cube_support import multiply, to_l1
 from ops.support import BF16, Stored, on_chip, staged, tile
 
+import ring_attention
 import tlasim
 import tlasim.tla as tla
 from tlasim.errors import TlaOptionError
@@ -162,13 +163,25 @@ def test_an_input_is_named_with_its_element(each_chip):
     assert [f.message for f in found] == [
         "NaN that came in with the input 'x' at [1, 5] reaches 1 element of 'out' "
         "(row 1; column 5)",
-        "-inf that came in with the input 'y' at [3, 0] reaches 1 element of 'out' "
+        "inf that came in with the input 'y' at [3, 0] reaches 1 element of 'out' "
         "(row 3; column 0)",
         "NaN from -inf - -inf reaches 1 element of 'out' (row 2; column 2); an operand's infinity "
         "came in with the input 'x' at [2, 2]; an operand's infinity came in with the input 'y' at "
         "[2, 2]",
     ]
     assert lines(found[0]) == [line(by_rows, "# out")]
+
+
+def test_an_infinity_is_shown_as_it_was_made_and_named_once(each_chip):
+    def messages(body):
+        return [found.message for found in checked(by_rows, body, out, x, y)]
+
+    out, x, y = ones(rows=4)
+    x[1, 2] = 0
+    assert messages(lambda a, b: -tla.log(a))[0].startswith("-inf from log(0)")
+    x[1, 2] = INF
+    assert messages(lambda a, b: -a)[0].startswith("inf that came in with the input 'x' at [1, 2]")
+    assert messages(lambda a, b: a + -a)[0].count("came in with the input 'x' at [1, 2]") == 1
 
 
 MOVES = {
@@ -373,6 +386,17 @@ def test_a_workspace_carries_an_origin_and_is_no_output(each_chip):
     assert lines(found) == [line(two_stages)]
 
 
+def test_rings_carry_an_origin_both_ways(each_chip):
+    problem = ring_attention.prepare(heads=1, length=130, depth=16, blocks=1)
+    problem.inputs[0][0, 70, 2] = NAN
+    with tlasim.options(check_values=True):
+        (found,) = problem.launch().findings
+    assert found.message == (
+        "NaN that came in with the input 'q' at [70, 2] reaches 16 elements of 'o' "
+        "(row 70; columns 0 to 15)"
+    )
+
+
 def test_a_launch_in_place_is_traced_from_what_it_overwrote(each_chip):
     def body(a, b):
         return tla.log(a)  # here
@@ -420,6 +444,33 @@ def test_an_output_of_integers_that_nothing_writes():
     (found,) = checked(idle, out, 0)
     assert found.message == "the kernel never writes 5 elements of 'out' (elements 0 to 4)"
     assert abs(lines(found)[0] - line(idle)) <= 1
+
+
+def test_a_kernel_without_any_write_leaves_what_it_does_not_read_unwritten(each_chip):
+    @tla.kernel(auto_sync="v0")
+    def forgetful(out, x, unused, writes: tla.Constexpr):
+        with tla.vector():
+            loaded = staged(x)
+            if tla.const_expr(writes):
+                tla.copy(out, loaded)
+
+    out, x, unused = np.ones((3, 64), np.float32)
+    (found,) = checked(forgetful, out, x, None, False)
+    assert found.message == "the kernel never writes 64 elements of 'out' (elements 0 to 63)"
+    assert checked(forgetful, out, x, unused, True) == []
+
+
+def test_gaps_between_rows_are_no_part_of_an_output(each_chip):
+    @tla.kernel(auto_sync="v0")
+    def place(out, x):
+        with tla.vector():
+            tla.copy(tile(out, (0, 0), x.origin_shape), staged(x))
+
+    memory = np.full((8, 40), NAN, np.float32)
+    out = tla.from_dlpack(memory[:, 8:24], layout_tag=tla.arch.RowMajor, origin_shape=(8, 16))
+    (found,) = checked(place, out, np.ones((8, 8), np.float32))
+    assert found.message.endswith("64 elements of 'out' (rows 0 to 7; columns 8 to 15)")
+    assert checked(place, out, np.ones((8, 16), np.float32)) == []
 
 
 def test_comments_silence_both_kinds_and_strict_makes_errors():
