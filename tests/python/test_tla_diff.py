@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 from cann_double import SCRIPTS
 from kernel_helpers import launch, marked_line, tensor
+from ops import cube_support
+from ops.support import Stored, small
 from tla_sim_support import SAMPLES, build, idle, launch_shift, shifted
 
 import matmul
@@ -329,6 +331,8 @@ def test_compare_takes_torch_and_narrow_references(captured):
     for narrow in (doubled.bfloat16(), (2 * X).astype(ml_dtypes.bfloat16)):
         assert not captured.compare(out=narrow)
         assert captured.compare(out=narrow, rtol=2**-8, atol=0)
+    with pytest.raises(TlaError, match="`out` is not an array"):
+        captured.compare(out=doubled.to("meta"))
 
 
 def test_a_tile_that_no_block_wrote_is_named():
@@ -345,6 +349,20 @@ def test_a_strided_output_is_compared_in_its_own_rows():
     memory[30, 8] = 77
     (tile,) = result.compare(y=2 * X).tensors["y"]["tiles"]
     assert (tile["first"], tile["last"], tile["writer"]["block"]) == ([24, 0], [31, 63], 6)
+
+
+@pytest.mark.filterwarnings("ignore::tlasim.errors.TlaPortabilityWarning")
+def test_an_output_in_fractals_is_compared_in_its_logical_rows():
+    a, b = small((20, 50), np.float16), small((50, 40), np.float16, seed=1)
+    c = Stored(np.zeros((20, 40), np.float16), tla.arch.zN)
+    result = launch(cube_support.matmul, c.tensor, a, b, {}, tla.params.CopyL0C2DstParams())
+    expected = cube_support.product(a, b)
+    assert result.compare(c=expected, ulp=0) and result.compare(c=c.memory.copy())
+    expected[17, 20] += 1
+    found = result.compare(c=expected, ulp=0).tensors["c"]
+    assert [difference["index"] for difference in found["first"]] == [[17, 20]]
+    (tile,) = found["tiles"]
+    assert (tile["first"], tile["last"], tile["writer"]["pipe"]) == ([0, 0], [19, 31], "FIX")
 
 
 def test_the_last_writer_counts_also_through_an_alias_and_in_a_simt_function():
@@ -372,6 +390,7 @@ def test_compare_refuses_what_it_cannot_compare(captured):
         ({"y": X[1:]}, r"expected shape \(32, 128\) for 'y', got \(31, 128\)"),
         ({"y": "text"}, "must be a NumPy array or a torch tensor"),
         ({"y": X, "rtol": -1}, "rtol: expected a number from 0 up"),
+        ({"y": X, "out": 2 * X}, "`y` is given twice"),
         ({}, "needs an expected array"),
     ):
         with pytest.raises(TlaError, match=cause):

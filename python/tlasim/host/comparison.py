@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .. import _native
@@ -56,13 +56,13 @@ def _as_numpy(name: str, reference: Any) -> Any:
     import numpy as np
 
     torch = sys.modules.get("torch")
-    if torch is not None and isinstance(reference, torch.Tensor):
-        tensor = reference.detach().cpu()
-        is_narrow = tensor.is_floating_point() and tensor.element_size() < 4
-        reference = (tensor.float() if is_narrow else tensor).numpy()
     try:
+        if torch is not None and isinstance(reference, torch.Tensor):
+            tensor = reference.detach().cpu().resolve_neg()
+            is_narrow = tensor.is_floating_point() and tensor.element_size() < 4
+            reference = (tensor.float() if is_narrow else tensor).numpy()
         array = np.asarray(reference)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, RuntimeError) as error:
         raise TlaError(f"result.compare: `{name}` is not an array: {error}") from error
     kind, size = array.dtype.kind, array.dtype.itemsize
     if array.dtype.name.startswith(("bfloat", "float8", "float4")):
@@ -101,19 +101,21 @@ def compare(
     run: _native.Result,
     outputs: Mapping[int, _native.TensorArgument],
     to_host: Callable[[_native.TensorArgument], _native.TensorArgument],
-    references: Mapping[str, Any],
+    references: Sequence[tuple[str, Any]],
     tolerances: Mapping[str, Tolerance],
 ) -> Comparison:
     """`outputs` holds the tensors that the kernel may write, by their place among its arguments."""
     if not references:
         raise TlaError("result.compare needs an expected array, as in compare(out=expected)")
-    arrays = [
-        (_argument_index(kernel, outputs, name), _as_numpy(name, reference))
-        for name, reference in references.items()
-    ]
+    arrays: dict[int, Any] = {}
+    for name, reference in references:
+        index = _argument_index(kernel, outputs, name)
+        if index in arrays:
+            raise TlaError(f"result.compare: `{kernel.arguments[index].name}` is given twice")
+        arrays[index] = _as_numpy(name, reference)
     expected = [
         (index, to_host(outputs[index]), a.dtype.kind, a.itemsize, a.shape, a.ctypes.data)
-        for index, a in arrays
+        for index, a in arrays.items()
     ]
     try:
         return Comparison(_native.compare(kernel, run, expected, _bounds(tolerances)))

@@ -148,11 +148,12 @@ class TlaExecutionResult:
         """
         if self._outputs is None:
             raise TlaError("result.compare needs values, but the launch was `timing_only`")
-        if expected is not None:
-            named = {**(expected if isinstance(expected, Mapping) else {"out": expected}), **named}
+        if not isinstance(expected, Mapping):
+            expected = {} if expected is None else {"out": expected}
+        given = [*expected.items(), *named.items()]
         fetch = functools.partial(to_host, device=self.device)
         tolerances = {"rtol": rtol, "atol": atol, "ulp": ulp}
-        report = compare(self.artifact._kernel, self._run, self._outputs, fetch, named, tolerances)
+        report = compare(self.artifact._kernel, self._run, self._outputs, fetch, given, tolerances)
         listeners.announce_comparison(report)
         return report
 

@@ -30,10 +30,57 @@ bool isReshapeOf(const Shape &a, const Shape &b) {
   return std::ranges::includes(cuts(a), cuts(b)) || std::ranges::includes(cuts(b), cuts(a));
 }
 
+bool isMatrixInFractals(const LaunchArgument &tensor) {
+  return (tensor.layout.tag == isa::LayoutTag::zN || tensor.layout.tag == isa::LayoutTag::nZ) &&
+         isa::bitsOf(tensor.type) >= 8;
+}
+
+/// Of an element of such a matrix, counted along its rows.
+int64_t byteInFractals(const LaunchArgument &tensor, int64_t place) {
+  const isa::Layout &layout = tensor.layout;
+  Shape position{layout.coord[0] + place / layout.origin[1],
+                 layout.coord[1] + place % layout.origin[1]};
+  return isa::elementOffset(layout, tensor.type, position) * isa::bytesOf(tensor.type);
+}
+
+/// The inverse. Padding counts as the nearest element.
+int64_t placeInFractals(const LaunchArgument &tensor, int64_t byte) {
+  const isa::Layout &layout = tensor.layout;
+  std::array<size_t, 4> leaves{0, 1, 2, 3};
+  std::ranges::sort(leaves, std::greater(), [&](size_t leaf) { return layout.stride[leaf]; });
+  std::array<int64_t, 4> at{};
+  int64_t offset = byte / isa::bytesOf(tensor.type);
+  for (size_t leaf : leaves) {
+    at[leaf] = std::min(offset / std::max<int64_t>(layout.stride[leaf], 1), layout.shape[leaf] - 1);
+    offset -= at[leaf] * layout.stride[leaf];
+  }
+  auto along = [&](size_t axis) {
+    int64_t index = at[2 * axis] + at[2 * axis + 1] * layout.shape[2 * axis] - layout.coord[axis];
+    return std::clamp<int64_t>(index, 0, layout.origin[axis] - 1);
+  };
+  return along(0) * layout.origin[1] + along(1);
+}
+
+traces::Array rowsOfFractals(const LaunchArgument &tensor, const std::string &name,
+                             traces::TensorStorage &storage) {
+  int64_t size = isa::bytesOf(tensor.type),
+          count = tensor.layout.origin[0] * tensor.layout.origin[1];
+  std::span<std::byte> rows = storage.allocate(count * size, name);
+  for (int64_t place = 0; place < count; ++place) {
+    int64_t byte = byteInFractals(tensor, place);
+    if (byte + size > std::ssize(tensor.data))
+      throw InputError("the array of '{}' is too small for its fractals", name);
+    std::memcpy(&rows[place * size], &tensor.data[byte], size);
+  }
+  return {'V', size, tensor.layout.origin, rows};
+}
+
 traces::Array arrayFor(const LaunchArgument &tensor, const std::string &name,
                        const Expectation &expectation, traces::TensorStorage &storage) {
   const traces::Array &given = expectation.array;
   traces::Array own = traces::arrayOf(tensor, storage);
+  if (isMatrixInFractals(tensor) && given.shape == tensor.layout.origin && given.shape != own.shape)
+    return rowsOfFractals(tensor, name, storage);
   if (countOf(own) == countOf(given) &&
       (isReshapeOf(own.shape, given.shape) ||
        (isa::isLinear(tensor.layout.tag) && given.shape == traces::denseShape(tensor.layout))))
@@ -125,6 +172,8 @@ Pairing::Pairing(const LaunchArgument &tensor, const std::string &name,
 int64_t Pairing::byteAt(int64_t place) const {
   if (array.data.data() == tensor.data.data())
     return place * array.itemBytes;
+  if (isMatrixInFractals(tensor))
+    return byteInFractals(tensor, place);
   const isa::Layout &layout = tensor.layout;
   int64_t offset = 0;
   for (size_t step = 0; step < layout.rank(); ++step) {
@@ -139,6 +188,8 @@ int64_t Pairing::placeOf(int64_t byte) const {
   int64_t offset = std::max<int64_t>(byte - byteAt(0), 0) / array.itemBytes;
   if (array.data.data() == tensor.data.data())
     return std::min(offset, count - 1);
+  if (isMatrixInFractals(tensor))
+    return placeInFractals(tensor, byte);
   const isa::Layout &layout = tensor.layout;
   std::vector<size_t> axes(layout.rank());
   std::iota(axes.begin(), axes.end(), 0);
