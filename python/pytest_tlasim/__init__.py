@@ -69,6 +69,16 @@ def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, Any, None]:
     launches.discard()
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_fixture_setup(request: pytest.FixtureRequest) -> Generator[None, Any, None]:
+    """Which test sets up a shared fixture depends on order and workers, so none pays its cycles."""
+    launches = running if request.scope != "function" else None
+    before = {} if launches is None else dict(launches.cycles)
+    yield
+    if launches is not None:
+        launches.cycles = before
+
+
 def _forget_in_child() -> None:
     global running
     running = None
@@ -82,6 +92,16 @@ def _objections(item: pytest.Item, launches: Launches) -> list[str]:
     if _BASELINE in item.config.stash:
         found += item.config.stash[_BASELINE].exceeded_by(item.nodeid, launches.cycles)
     return found
+
+
+def _append(report: Any, title: str, text: str) -> None:
+    """To the failure itself: `--show-capture=no` and JUnit files leave a report's sections out."""
+    if hasattr(report.longrepr, "addsection"):
+        report.longrepr.addsection(title, text)
+    elif isinstance(report.longrepr, str):
+        report.longrepr += f"\n{f' {title} ':-^80}\n{text}"
+    else:
+        report.sections.append((title, text))
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -98,7 +118,7 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     if report.failed:
         config = item.config
         if running.mismatch is not None:
-            report.sections.append(("tla-sim comparison", str(running.mismatch)))
+            _append(report, "tla-sim comparison", str(running.mismatch))
         folder = config.invocation_params.dir / config.option.tlasim_dir
         if text := running.keep(folder, item.nodeid):
-            report.sections.append(("tla-sim launches", text))
+            _append(report, "tla-sim launches", text)

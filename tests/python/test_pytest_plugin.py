@@ -73,9 +73,9 @@ def run_pytest(source, *flags, **variables):
 
 @pytest.mark.parametrize("flags", [[], ["-n", "2"]], ids=["alone", "xdist"])
 def test_a_failing_test_keeps_its_launches_and_they_replay(flags):
-    status, output = run_pytest(TESTS, *flags)
+    status, output = run_pytest(TESTS, *flags, "--show-capture=no", "--tlasim-dir", "it's kept")
     assert status == 1 and "1 failed, 1 passed" in output
-    (folder,) = Path("tlasim-failures").iterdir()
+    (folder,) = Path("it's kept").iterdir()
     assert len(list(folder.glob("*/trace.h5"))) == 2
     first, second = re.findall(r"^tla-sim .*", output, re.MULTILINE)
     assert "/0-" in first
@@ -93,7 +93,7 @@ def test_compares():
     problem = add.prepare(length=300)
     problem.inputs[0][7] = np.inf
     problem.launch()
-    with tlasim.options(check_values=True):
+    with tlasim.options(check_values=True, budget=99_999):
         result = problem.launch()
     assert result.compare(out=np.nan_to_num(problem.inputs[0] + problem.inputs[1]))
 """
@@ -107,6 +107,7 @@ def test_a_mismatch_is_shown_in_full_and_a_replay_has_the_options_of_its_launch(
     (picture,) = Path("tlasim-failures").glob("*/mismatches.svg")
     assert str(picture) in output
     commands = re.findall(r"^tla-sim .*", output, re.MULTILINE)
+    assert ["--budget=99999" in command for command in commands] == [False, True]
     plain, checked = (run_tool(*shlex.split(command)) for command in commands)
     assert (plain.returncode, checked.returncode) == (0, 1)
     assert "came in with the input 'x' at [7]" in checked.stderr
@@ -135,6 +136,29 @@ def test_cycles_are_held_to_a_baseline():
     status, output = run_pytest(TESTS, *flags, LENGTH="8192")
     assert status == 1 and f"against {cycles} in cycles.json" in output
     assert run_pytest(TESTS, *flags, "--tlasim-tolerance", "100", LENGTH="8192")[0] == 0
+
+
+FIXTURES = """
+import add, pytest
+
+@pytest.fixture(scope="module")
+def shared():
+    add.prepare(length=100, blocks=1).run()
+
+@pytest.fixture
+def own():
+    add.prepare(length=4096, blocks=1).run()
+
+@pytest.mark.parametrize("turn", [0, 1])
+def test_uses(shared, own, turn):
+    pass
+"""
+
+
+def test_no_test_pays_for_a_fixture_that_it_shares():
+    assert run_pytest(FIXTURES, "--tlasim-baseline=c.json", "--tlasim-update-baseline")[0] == 0
+    cycles = add.prepare(length=4096, blocks=1).launch().cycles
+    assert list(json.loads(Path("c.json").read_text())["cycles"].values()) == [{"add": cycles}] * 2
 
 
 def test_it_does_nothing_in_other_projects():

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Protocol
 
-from .. import settings
+from .. import _native, settings
 
 if TYPE_CHECKING:
     from .comparison import Comparison
@@ -66,6 +66,7 @@ def _replay_flags() -> list[str]:
         "--unused-sync": options.unused_sync and options.check,
         "--check-values": options.check_values,
         f"--jitter={options.jitter}": options.jitter != 0,
+        f"--budget={options.budget}": options.budget != _native.DEFAULT_BUDGET,
     }
     return [flag for flag, is_given in given.items() if is_given]
 
