@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from test_examples import CASES, ONLY_ON_950
 
 import flash_attention
 import tlasim
+import tlasim.tla as tla
 
 SOURCE = Path(flash_attention.__file__).read_text()
 
@@ -16,7 +18,7 @@ SOURCE = Path(flash_attention.__file__).read_text()
 @pytest.fixture(autouse=True, params=["Ascend950PR_9589", "Ascend910B2"])
 def each_chip(request):
     with tlasim.options(chip=request.param):
-        yield
+        yield request.param
 
 
 def line_of(text):
@@ -47,7 +49,8 @@ def launch(problem, **options):
 def wrong_rows(problem, result):
     expected = problem.reference(*problem.float_inputs())
     report = result.compare(o=expected.reshape(-1, expected.shape[-1]), rtol=1e-2, atol=2e-3)
-    return report.tensors["o"]["rows"]["stretches"]
+    stretches = report.tensors["o"]["rows"]["stretches"]
+    return [row for each in stretches for row in range(each["first"], each["last"] + 1)]
 
 
 def of_kind(result, kind):
@@ -66,6 +69,28 @@ def test_a_fully_masked_row(planted):
         line_of("store(tla.full(-math.inf"),
         line_of("tla.where(sees, value"),
     ]
+
+
+def test_a_tail_off_by_one(planted):
+    problem = planted("min(length - step", "min(length - 1 - step", causal=True)
+    with pytest.raises(tla.TlaExecutionError) as failure:
+        launch(problem, watch=f"planted.py:{line_of('keys = min(length - step')}")
+    result = failure.value.result
+    assert wrong_rows(problem, result) == [199]  # the only query that may see the last key
+    (found,) = result.findings
+    assert found.kind == "uninitialized" and "weights_l1" in found.message
+    keys = [result.watched.stack("keys", block=1, sub_block=0, step=step) for step in (0, 1)]
+    assert np.ravel(keys).tolist() == [128, 200 - 128 - 1]
+
+
+def test_a_wrong_stride(planted):
+    right = "rows_at(chip.update, LANES, chip.pitch, chip.pitch)"
+    problem = planted(right, "rows_at(chip.update, LANES, chip.pitch, chip.depth)", depth=32)
+    result = launch(problem)
+    assert wrong_rows(problem, result) == [row for row in range(200) if row % 64 != 0]
+    (found,) = result.findings
+    (read,) = [place for place in found.locations if place.note.startswith("first reads")]
+    assert line_of(right) in [caller.line for caller in read.callers]
 
 
 def test_an_offset_that_wraps(planted):
@@ -87,3 +112,11 @@ def test_a_skipped_last_tile(planted):
     assert [place.line for place in found.locations] == [line_of("tla.copy(part(o, ")]
     report = result.compare(o=np.zeros((400, 64)), atol=1e9)
     assert report.tensors["o"]["never_written"] == 9216
+
+
+@pytest.mark.parametrize(("name", "parameters"), CASES, ids=str)
+def test_an_unaltered_example_draws_no_warning(each_chip, name, parameters):
+    if name in ONLY_ON_950 and "910" in each_chip:
+        pytest.skip(f"the 910B has {ONLY_ON_950[name]}")
+    problem = importlib.import_module(name).prepare(**parameters)
+    assert launch(problem, check_values=True).findings == []
