@@ -277,6 +277,10 @@ private:
     require(hasFixpipeFormat(kernel.arch, copy.format) &&
                 (copy.quant == Quant::none || hasQuantisation(kernel.arch, copy.to, copy.from)),
             "the {} lacks this format or quantisation", chipName(kernel.arch));
+    require(copy.format != FixpipeFormat::nz || drainsAsFractals(kernel.arch, copy.to),
+            "the {} writes no fractals of {}", chipName(kernel.arch), nameOf(copy.to));
+    require(command.opcode != Opcode::CopyL0CToL1 || drainsToL1(kernel.arch, copy.to),
+            "the {} writes no {} to l1", chipName(kernel.arch), nameOf(copy.to));
     require(isUnitFlag(copy.unitFlag), "the unit flag must be 0, 2 or 3");
     if (command.opcode == Opcode::CopyL0CToGm)
       checkAtomic(copy.atomic, copy.to);

@@ -268,6 +268,13 @@ def test_a_frame_rings_and_a_prefetch_work_together(split, platform):
     np.testing.assert_array_equal(out, np.maximum(x @ first, 0) @ second)
 
 
+def test_the_temporaries_of_a_mixed_kernel_leave_the_vendor_its_256_bytes():
+    flash_attention.prepare(heads=1, length=200, depth=32).compiled.save("kernel.bin")
+    listing = tla_sim_support.objdump("kernel.bin", "--memory-map")
+    (place,) = re.findall(r"^ub +(\d+) +(\d+) +vector temporaries", listing, re.MULTILINE)
+    assert sum(map(int, place)) == 192 * 1024 - 256
+
+
 @tla.kernel
 def mode_four(x):
     ready = tla.cross_flag("ready", mode=4)

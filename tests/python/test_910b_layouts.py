@@ -206,6 +206,42 @@ def test_a_tile_of_l0b_is_copied_in_parts(parts, dtype, tag):
         on_both(attempt)
 
 
+@tla.kernel(auto_sync="v0")
+def into_fractals(c, a, b):
+    with tla.cube():
+        whole = c
+        if c.layout_tag is ROWS:
+            layout = tla.make_layout_with_tag((20, 64), tla.Float32, tla.arch.zN)
+            whole = tla.make_tensor(c.ptr, layout)
+        part = tile(whole, (0, 16), (20, b.shape[1]))
+        tla.copy(part, multiply(to_l1(a), to_l1(b), part))  # drain
+
+
+@pytest.mark.parametrize("columns", [45, 46])
+def test_f32_fractals_may_end_in_an_odd_block_only_at_the_edge(columns):
+    def attempt():
+        a, b = small((20, 16), np.float16), small((16, 29), np.float16, 1)
+        want = np.full((20, columns), 5, np.float32)
+        c = Stored(want, tla.arch.zN)
+        run(into_fractals, c, a, b)
+        want[:, 16:45] = product(a, b)
+        assert_same(c.read(), want)
+
+    if columns == 45:
+        on_both(attempt)
+    else:
+        message = "29 columns also overwrites the next 3"
+        only_the_910b_finds("out_of_bounds", message, into_fractals, ["# drain"], attempt)
+
+
+def test_such_an_end_in_a_workspace_is_a_warning():
+    a, b = small((20, 16), np.float16), small((16, 29), np.float16, 1)
+    with tlasim.options(chip=ASCEND_910B):
+        (finding,) = launch(into_fractals, np.zeros(32 * 64, np.float32), a, b).findings
+    assert (finding.kind, finding.severity) == ("out_of_bounds", "warning")
+    assert "may not be padding" in finding.message
+
+
 @pytest.mark.parametrize(
     ("source", "target"), [(np.float16, np.float32), (np.float16, np.float16), (np.int8, np.int32)]
 )

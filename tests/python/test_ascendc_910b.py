@@ -9,11 +9,14 @@ import random_kernels
 import tla_sim_support
 from ascendc_support import assert_same_outputs, instructions
 from kernel_helpers import tensor
+from ops.cube_support import to_l1
+from ops.support import Stored, on_chip, run, small, staged
 from test_910b import ONLY_ON_950
-from test_ascendc import CASES, ascendc_of, compare_capture
+from test_ascendc import CASES, compare_capture
 
 import tlasim
 import tlasim.tla as tla
+from tlasim import _native
 
 pytestmark = pytest.mark.filterwarnings("ignore::tlasim.errors.TlaPortabilityWarning")
 
@@ -49,6 +52,23 @@ def test_an_example(name, parameters, tmp_path):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_random_kernel(seed, tmp_path):
     assert random_kernels.check(random_kernels.generate(seed)) == []
+    compare_capture(tmp_path)
+
+
+def test_drains_that_take_several_calls(tmp_path):
+    @tla.kernel(auto_sync="v0")
+    def cubed(c, a):
+        with tla.cube():
+            left, square = to_l1(a), on_chip(a, "l1")
+            total, right = on_chip(a, "l0c"), staged(left, "l0b")
+            for source, target in [(left, square), (square, c)]:
+                tla.mmad(total, staged(source, "l0a"), right, init_c=True)
+                tla.copy(target, total)
+
+    a = small((21, 21), np.float32)
+    c = Stored(np.zeros((21, 21), np.float32), tla.arch.zN)
+    run(cubed, c, a)
+    np.testing.assert_array_equal(c.read(), a @ a @ a)
     compare_capture(tmp_path)
 
 
@@ -183,12 +203,14 @@ def test_rows_that_no_one_call_takes_reach_l1(rows, size, stride):
 
 
 @pytest.mark.parametrize(
-    "drain",
-    ["copy_l0c2l1 0, 0, f32, f32", "copy_l0c2gm 0, 0, i32, i32"],
+    ("drain", "lacking"),
+    [
+        ("copy_l0c2l1 0, 0, f32, f32", "f32 to l1"),
+        ("copy_l0c2gm 0, 0, i32, i32", "fractals of i32"),
+    ],
 )
-def test_a_drain_that_the_api_lacks_is_refused(drain):
-    done = ascendc_of(
-        f".kernel k arch=dav2201\n.function main kind=cube\n{drain}, 16, 16, 1024, 512, nz"
-    )
-    assert (done.returncode, done.stdout) == (2, "")
-    assert f":3: the Ascend 910B's Ascend C has no call for `{drain[:11]}" in done.stderr
+def test_a_drain_that_the_chip_lacks_is_refused(drain, lacking):
+    with pytest.raises(_native.InputError, match=f":3: .* Ascend 910B writes no {lacking}"):
+        tla_sim_support.build(
+            f".kernel k arch=dav2201\n.function main kind=cube\n{drain}, 16, 16, 1024, 512, nz"
+        )

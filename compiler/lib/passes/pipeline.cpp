@@ -34,9 +34,10 @@ constexpr PassInfo kShare{"ascend-share-memory", "let allocations share bytes, a
 constexpr PassInfo kAnnotate{"annotate", "show each operation's pipe and tiles", annotate};
 
 constexpr PassInfo kCheck910B{"tla-check-910b", "refuse what the 910B cannot do", a2::checkTarget};
-constexpr std::array<PassInfo, 4> kRewritesFor910B{{
+constexpr std::array<PassInfo, 5> kRewritesFor910B{{
     {"910b-operand-loads", "load L0 by runs of fractals, and L0A as zZ", a2::rewriteOperandLoads},
     {"910b-vector-functions", "turn registers into places in UB", a2::rewriteVectorFunctions},
+    {"910b-drains", "write the last columns of a zN result exactly", a2::splitDrains},
     {"910b-pipe-buffer", "send copies between cores through global memory", a2::injectPipeBuffer},
     {"910b-mutexes", "turn mutexes into flags", a2::rewriteMutexes},
 }};

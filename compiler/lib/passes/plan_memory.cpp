@@ -53,7 +53,8 @@ class MemoryPlan {
 public:
   MemoryPlan(ascend::KernelOp kernel, Memory memory, const Options &options)
       : memory(memory), usable(usableBytes(kernel, memory, options)),
-        headroom(wantedHeadroom(kernel, memory, options)) {}
+        headroom(wantedHeadroom(kernel, memory, options)),
+        ceiling(headroom > 0 ? a2::temporariesLimit(kernel) : usable) {}
 
   void add(Lifetime lifetime) {
     if (lifetime.allocation.getSizedAtLaunch())
@@ -92,7 +93,7 @@ private:
     Addresses firstFit = placeFirstFit(tenants);
     if (planner == Planner::packed) {
       for (int64_t room = headroom; room >= isa::kVectorBytes; room /= 2)
-        if (std::optional<Addresses> packed = placePacked(tenants, usable - room))
+        if (std::optional<Addresses> packed = placePacked(tenants, ceiling - room))
           return *packed;
       return placePacked(tenants, usable).value_or(firstFit);
     }
@@ -132,7 +133,8 @@ private:
   }
 
   Memory memory;
-  int64_t usable, headroom;
+  /// The headroom is counted down from the ceiling.
+  int64_t usable, headroom, ceiling;
   std::vector<Lifetime> lifetimes;
   std::vector<Tenant> tenants;
   SmallVector<ascend::AllocationOp> launchSized;

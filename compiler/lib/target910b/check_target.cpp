@@ -49,6 +49,11 @@ LogicalResult checkCopyOn910B(tla::CopyOp op) {
     return success();
   if (tla::runsDown(dst.getTag()) && !isa::hasFixpipeFormat(kTarget, isa::FixpipeFormat::dn))
     return lacks(op, "copy from l0c to ColumnMajor", "multiply the transposed operands instead");
+  // On its way through the pipe buffer, a tile for L1 or UB can be rows.
+  if (dst.getMemory() == isa::Memory::gm && dst.getTag() == isa::LayoutTag::zN &&
+      !isa::drainsAsFractals(kTarget, dst.getDtype()))
+    return lacks(op, fmt::format("copy from l0c to zN of {} in gm", nameOf(dst.getDtype())),
+                 "use RowMajor");
   if (op.getScale() && !isa::hasQuantisation(kTarget, dst.getDtype(), src.getDtype()))
     return lacks(op, fmt::format("quantisation from {} to {}", nameOf(src.getDtype()),
                                  nameOf(dst.getDtype())));

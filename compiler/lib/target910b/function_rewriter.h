@@ -1,6 +1,7 @@
 #pragma once
 
 #include "target910b/loop_plan.h"
+#include "target910b/register_uses.h"
 #include "target910b/ub_lanes.h"
 
 namespace tlasim::compiler::a2 {
@@ -8,7 +9,8 @@ namespace tlasim::compiler::a2 {
 /// Emits what a function over registers does, as instructions from UB to UB.
 class FunctionRewriter {
 public:
-  explicit FunctionRewriter(UbLanes &out) : out(out) {}
+  FunctionRewriter(UbLanes &out, UsedLanesByLoad usedLanes)
+      : out(out), usedLanes(std::move(usedLanes)) {}
 
   /// Values from outside the function's block stand for themselves.
   void rewriteBlock(mlir::Block &block);
@@ -51,6 +53,8 @@ private:
   Enabled maskOf(InstructionOp op);
   LaneOperand secondOperand(InstructionOp op);
   Place memoryOf(InstructionOp op);
+  /// Of the loaded register, for lanes of at least this width. Empty for all.
+  std::optional<Index> usedBytesOf(InstructionOp load, int64_t width);
 
   void rewriteRegisters(InstructionOp op);
   void rewriteMaskOperation(InstructionOp op);
@@ -59,6 +63,7 @@ private:
   void rewriteStore(InstructionOp op);
 
   UbLanes &out;
+  UsedLanesByLoad usedLanes;
   llvm::DenseMap<mlir::Value, Index> scalars;
   llvm::DenseMap<mlir::Value, Register> registers;
   llvm::DenseMap<mlir::Value, Mask> masks;

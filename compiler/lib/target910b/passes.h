@@ -10,6 +10,7 @@ namespace tlasim::compiler::a2 {
 mlir::LogicalResult checkTarget(mlir::ModuleOp module, const Options &options);
 mlir::LogicalResult rewriteOperandLoads(mlir::ModuleOp module, const Options &options);
 mlir::LogicalResult rewriteVectorFunctions(mlir::ModuleOp module, const Options &options);
+mlir::LogicalResult splitDrains(mlir::ModuleOp module, const Options &options);
 mlir::LogicalResult injectPipeBuffer(mlir::ModuleOp module, const Options &options);
 mlir::LogicalResult rewriteMutexes(mlir::ModuleOp module, const Options &options);
 

@@ -4,8 +4,9 @@
 // record of each copy's operands, and of each such flag.
 
 #include "dialect/tla.h"
+#include "isa/chips.h"
 #include "isa/injected.h"
-#include "models/chip.h"
+#include "target910b/drains.h"
 #include "target910b/flag_pool.h"
 #include "target910b/passes.h"
 
@@ -104,22 +105,11 @@ bool mayBeRagged(InstructionOp copy) {
 
 /// What is under way goes to distinct bytes of the destinations, so they bound both rings.
 void sizeRings(ascend::KernelOp kernel, Crossing &crossing) {
-  auto allocations = llvm::to_vector(kernel.getOps<ascend::AllocationOp>());
-  int64_t capacity = models::defaultChip(isa::Arch::dav2201)
-                         .capacity(crossing.fromCube ? isa::Memory::ub : isa::Memory::l1);
-  std::set<int64_t> targets;
-  int64_t bytes = 0;
-  for (InstructionOp copy : crossing.copies) {
-    std::set<int64_t> own = allocationsOf(inputOf(copy, "dst"));
-    bytes += own.empty() ? capacity : 0;
-    targets.merge(own);
-  }
-  for (int64_t target : targets)
-    bytes += allocations[target].getSizedAtLaunch()
-                 ? capacity
-                 : static_cast<int64_t>(allocations[target].getBytes());
-  bytes = roundUp(std::min(bytes, capacity), isa::kFractalBytes) *
-          (crossing.fromCube ? kVectorCores : 1);
+  auto destinations =
+      llvm::map_to_vector(crossing.copies, [](InstructionOp copy) { return inputOf(copy, "dst"); });
+  int64_t bytes = crossing.fromCube
+                      ? bytesBehind(kernel, isa::Memory::ub, destinations) * kVectorCores
+                      : bytesBehind(kernel, isa::Memory::l1, destinations);
   crossing.records = bytes / kBlockBytes + isa::kCrossFlagIds * (kCounterMask + 1);
   // As much again may be skipped at the ring's end, and as much is being written.
   // A ragged row takes one more block.
@@ -151,6 +141,12 @@ flow::ForOp packingLoopOf(InstructionOp copy) {
                ascend::constantOf(stepOf("src")) == kBlockBytes &&
                isOutside(inputOf(copy, "rows")) && isOutside(inputOf(copy, "srcStride"));
   return packs ? loop : nullptr;
+}
+
+/// The address of this block's part of the buffer, from `offset` on.
+Index inOwnPart(Rewriter &out, int64_t argument, int64_t bytesPerBlock, const Index &offset) {
+  return out.emit(Opcode::Arg, {argument, isa::ArgumentField::value, 0}) +
+         (out.emit(Opcode::BlockIdx, {}) * bytesPerBlock + offset);
 }
 
 class CrossingRewriter : Rewriter {
@@ -188,9 +184,8 @@ private:
   }
 
   Index ringsOf(const Index &sender) {
-    return emit(Opcode::Arg, {argument, isa::ArgumentField::value, 0}) +
-           (emit(Opcode::BlockIdx, {}) * bytesPerBlock + crossing.start +
-            sender * crossing.bytesPerSender());
+    return inOwnPart(*this, argument, bytesPerBlock,
+                     sender * crossing.bytesPerSender() + crossing.start);
   }
   Index ownRings() { return ringsOf(crossing.fromCube ? Index(0) : emit(Opcode::SubBlockIdx, {})); }
 
@@ -237,19 +232,25 @@ private:
   void sendFromCube(InstructionOp copy) {
     using enum isa::UbTarget;
     Index m = input(copy, "m");
-    Index rowBytes = input(copy, "n") * isa::bytesOf(enumOf<DType>(copy, "to"));
+    auto type = enumOf<DType>(copy, "to");
+    Index rowBytes = input(copy, "n") * isa::bytesOf(type);
     ifMovesAnything(m, rowBytes, [&] {
-      bool inFractals = enumOf<isa::FixpipeFormat>(copy, "format") == isa::FixpipeFormat::nz;
+      bool toFractals = enumOf<isa::FixpipeFormat>(copy, "format") == isa::FixpipeFormat::nz;
+      bool inFractals = toFractals && isa::drainsAsFractals(isa::Arch::dav2201, type);
       Index rows = inFractals ? ceilDiv(rowBytes, kBlockBytes) : m;
       Index bytes = inFractals ? m * kBlockBytes : rowBytes;
       Index pitch = roundUp(bytes, kBlockBytes);
       Index spareBytes = mayBeRagged(copy) ? m * kBlockBytes : Index(0);
+      // The spare bytes lie a whole number of rows after the start of the last column.
+      if (toFractals && !inFractals && mayBeRagged(copy))
+        spareBytes = spareBytes + (pitch - kBlockBytes);
       Index staged = reserve(rows * pitch + spareBytes);
 
       Indices operands = operandsOf(copy, [&](Value value) { return Index(value, *this); });
-      constexpr size_t kDstStride = 7;
+      constexpr size_t kDstStride = 7, kFormat = 8;
       operands.front() = staged;
       operands[kDstStride] = pitch;
+      operands[kFormat] = inFractals ? isa::FixpipeFormat::nz : isa::FixpipeFormat::nd;
       operands.back() = isa::Atomic::none;
       emit(Opcode::CopyL0CToGm, operands);
 
@@ -268,14 +269,19 @@ private:
         record(fields);
       };
       Index dst = input(copy, "dst"), dstStride = input(copy, "dstStride");
-      if (!inFractals || !mayBeRagged(copy))
+      if (!toFractals || (inFractals && !mayBeRagged(copy)))
         return send(dst, staged, {rows, bytes, pitch, dstStride});
       // The last column of fractals goes as the short rows that it holds.
       Index whole = rowBytes / kBlockBytes, rest = rowBytes % kBlockBytes;
-      emitIf(whole, [&] { send(dst, staged, {whole, bytes, pitch, dstStride}); });
-      emitIf(rest, [&] {
-        send(dst + whole * dstStride, staged + whole * pitch, {m, rest, kBlockBytes, kBlockBytes});
-      });
+      auto sendColumn = [&](const Index &column, const Index &width) {
+        send(dst + column * dstStride, staged + column * (inFractals ? pitch : Index(kBlockBytes)),
+             {m, width, inFractals ? Index(kBlockBytes) : pitch, kBlockBytes});
+      };
+      if (inFractals)
+        emitIf(whole, [&] { send(dst, staged, {whole, bytes, pitch, dstStride}); });
+      else
+        emitRepeat(whole, [&](const Index &column) { sendColumn(column, kBlockBytes); });
+      emitIf(rest, [&] { sendColumn(whole, rest); });
     });
   }
 
@@ -412,7 +418,7 @@ LogicalResult injectInto(ascend::KernelOp kernel) {
   std::vector<Crossing> crossings{{cube, vector, true, findAll(kernel, {Opcode::CopyL0CToUb})},
                                   {vector, cube, false, findAll(kernel, {Opcode::CopyUbToL1})}};
   llvm::erase_if(crossings, [](const Crossing &crossing) { return crossing.copies.empty(); });
-  int64_t bytesPerBlock = 0;
+  int64_t bytesPerBlock = detourBytes(kernel);
   for (Crossing &crossing : crossings) {
     if (crossing.receiver)
       findAnnouncingFlags(crossing);
@@ -426,7 +432,9 @@ LogicalResult injectInto(ascend::KernelOp kernel) {
     crossing.start = bytesPerBlock;
     bytesPerBlock += crossing.senders() * crossing.bytesPerSender();
   }
-  int64_t argument = crossings.empty() ? 0 : addPipeBuffer(kernel, bytesPerBlock);
+  int64_t argument = bytesPerBlock == 0 ? 0 : addPipeBuffer(kernel, bytesPerBlock);
+  detourDrainsToL1(kernel,
+                   [&](Rewriter &out) { return inOwnPart(out, argument, bytesPerBlock, 0); });
   for (const Crossing &crossing : crossings)
     CrossingRewriter(crossing, argument, bytesPerBlock).run();
   // Such a wait holds up the scalar unit, whichever pipe it names.

@@ -1,9 +1,8 @@
 #include "target910b/register_uses.h"
 
+#include "isa/mask_pattern.h"
 #include "target910b/loop_plan.h"
 #include "target910b/ub_program.h"
-
-#include <llvm/ADT/SetVector.h>
 
 namespace tlasim::compiler::a2 {
 
@@ -15,7 +14,117 @@ bool hasDist(InstructionOp op, isa::StoreDist dist) {
   return op.getOpcode() == Opcode::VStore && enumOf<isa::StoreDist>(op, "dist") == dist;
 }
 
+bool isMaskLogic(InstructionOp op) {
+  return op.getOpcode() >= Opcode::PAnd && op.getOpcode() <= Opcode::PMov;
+}
+
+/// Whether a lane of the result comes from the same bytes of each operand.
+bool worksByLane(InstructionOp op) {
+  Opcode opcode = op.getOpcode();
+  return (opcode >= Opcode::VAdd && opcode <= Opcode::VSqrt) ||
+         (opcode >= Opcode::VSelect && opcode <= Opcode::VCmpS);
+}
+
+bool readsOnlyUnderMask(InstructionOp op, Value operand) {
+  Opcode opcode = op.getOpcode();
+  if (opcode == Opcode::VSelect)
+    return operand != inputOf(op, "b");
+  return worksByLane(op) || (opcode >= Opcode::VSqueeze && opcode <= Opcode::VReduceMin) ||
+         (opcode == Opcode::VStore && !hasDist(op, isa::StoreDist::first_element)) ||
+         opcode == Opcode::VStoreBlocks;
+}
+
+constexpr int kDeepestMask = 32;
+
+/// Whether the mask or scalar is known before the load, or can be worked out there and now is.
+bool bringBefore(Value value, Operation *load, int depth = 0) {
+  if (value.getParentBlock() != load->getBlock())
+    return value.getParentBlock()->findAncestorOpInBlock(*load) != nullptr;
+  Operation *op = value.getDefiningOp();
+  if (op == nullptr || op->isBeforeInBlock(load))
+    return true;
+  if (depth == kDeepestMask || op->getNumRegions() > 0 || !isPure(op) ||
+      !llvm::all_of(op->getOperands(),
+                    [&](Value operand) { return bringBefore(operand, load, depth + 1); }))
+    return false;
+  op->moveBefore(load);
+  return true;
+}
+
+/// A tail or pattern that may leave the last lanes out, and outside which the mask enables none.
+Value boundOf(Value mask) {
+  SmallVector<Value> candidates{mask};
+  for (size_t next = 0; next < std::min<size_t>(candidates.size(), kDeepestMask); ++next) {
+    auto op = candidates[next].getDefiningOp<InstructionOp>();
+    if (!op)
+      continue;
+    if (op.getOpcode() == Opcode::PTail || op.getOpcode() == Opcode::PSet) {
+      if (knownLanesOf(op).value_or(0) < isa::lanesOf(enumOf<DType>(op, "type")))
+        return candidates[next];
+    } else if (op.getOpcode() == Opcode::PAnd) {
+      llvm::append_range(candidates, op.getInputs());
+    } else if (Value own = inputOf(op, "mask")) {
+      candidates.push_back(own);
+    }
+  }
+  return {};
+}
+
+std::optional<UsedLanes> usedLanesOf(InstructionOp load) {
+  constexpr size_t kMostValues = 256;
+  UsedLanes used;
+  // Registers, with 0, and the masks that come of them, with the width of their lanes.
+  SetVector<std::pair<Value, int64_t>> reached;
+  reached.insert({load.getResult(0), 0});
+  for (size_t next = 0; next < reached.size(); ++next) {
+    auto [value, maskWidth] = reached[next];
+    for (Operation *operation : value.getUsers()) {
+      auto user = dyn_cast<InstructionOp>(operation);
+      if (!user || next == kMostValues)
+        return std::nullopt;
+      if (isMaskLogic(user)) {
+        reached.insert({user.getResult(0), maskWidth});
+        continue;
+      }
+      // At another width a mask goes through the scalar unit, all lanes at once.
+      if (maskWidth != 0 && maskWidthOf(user) != maskWidth)
+        return std::nullopt;
+      used.width = std::max(used.width, maskWidthOf(user));
+      if (user.getOpcode() == Opcode::VCast)
+        used.width = std::max(used.width, isa::bytesOf(enumOf<DType>(user, "to")));
+      Value bound = maskWidth == 0 && readsOnlyUnderMask(user, value)
+                        ? boundOf(inputOf(user, "mask"))
+                        : Value();
+      if (bound && bringBefore(bound, load)) {
+        used.masks.insert(bound);
+      } else if (worksByLane(user)) {
+        bool givesMask = mlir::isa<ascend::MaskType>(user.getResult(0).getType());
+        reached.insert({user.getResult(0), givesMask ? maskWidthOf(user) : 0});
+      } else {
+        return std::nullopt;
+      }
+    }
+  }
+  return used;
+}
+
 } // namespace
+
+std::optional<int64_t> knownLanesOf(InstructionOp mask) {
+  if (mask.getOpcode() == Opcode::PTail)
+    return ascend::constantOf(inputOf(mask, "count"));
+  return isa::lanesOfPattern(enumOf<isa::MaskPattern>(mask, "pattern"),
+                             isa::lanesOf(enumOf<DType>(mask, "type")))
+      .count;
+}
+
+UsedLanesByLoad findUsedLanes(Operation *function) {
+  UsedLanesByLoad byLoad;
+  for (InstructionOp load : findAll(function, {Opcode::VLoad, Opcode::VLoadBlocks}))
+    if (std::optional<UsedLanes> used = usedLanesOf(load))
+      byLoad[load] = std::move(*used);
+  return byLoad;
+}
 
 int64_t maskWidthOf(InstructionOp op) {
   if (op.getOpcode() == Opcode::PStore)
@@ -35,7 +144,7 @@ int64_t narrowestUseOf(Value mask) {
     for (OpOperand &use : reached[next].getUses()) {
       Operation *user = use.getOwner();
       auto op = dyn_cast<InstructionOp>(user);
-      if (op && op.getOpcode() >= Opcode::PAnd && op.getOpcode() <= Opcode::PMov) {
+      if (op && isMaskLogic(op)) {
         reached.insert(op.getResult(0));
       } else if (op) {
         width = std::min(width, maskWidthOf(op));

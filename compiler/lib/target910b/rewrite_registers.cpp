@@ -77,6 +77,20 @@ Place FunctionRewriter::memoryOf(InstructionOp op) {
   return place;
 }
 
+std::optional<Index> FunctionRewriter::usedBytesOf(InstructionOp load, int64_t width) {
+  auto used = usedLanes.find(load);
+  if (used == usedLanes.end())
+    return std::nullopt;
+  Index end = 0;
+  for (Value mask : used->second.masks) {
+    auto op = mask.getDefiningOp<InstructionOp>();
+    Index lanes = masks.at(mask).count.value_or(knownLanesOf(op).value_or(0));
+    end = most(end, least(lanes, isa::lanesOf(laneTypeOf(op))) * laneWidthOf(op));
+  }
+  end = roundUp(end, std::max(width, used->second.width));
+  return end.constant() == kVectorBytes ? std::nullopt : std::optional(end);
+}
+
 void FunctionRewriter::rewriteRegisters(InstructionOp op) {
   using enum Opcode;
   Opcode opcode = op.getOpcode();
@@ -201,8 +215,10 @@ void FunctionRewriter::rewriteLoad(InstructionOp op) {
         src.blockStride.constant().value_or(INT64_MAX) <= isa::maxUbStride(Opcode::UbAdd);
     return suitsAll && staysInMemory(op) ? src : out.copyOf(src, bytes);
   };
-  if (op.getOpcode() == Opcode::VLoadBlocks)
+  if (op.getOpcode() == Opcode::VLoadBlocks) {
+    src.usedBytes = usedBytesOf(op, 1);
     return define(result, {view(kVectorBytes)});
+  }
   int64_t width = laneWidthOf(op);
   if (op.getOpcode() == Opcode::VGather) {
     Place indices = wholeOf(inputOf(op, "indices"));
@@ -216,15 +232,18 @@ void FunctionRewriter::rewriteLoad(InstructionOp op) {
   auto dist = enumOf<isa::LoadDist>(op, "dist");
   switch (dist) {
   case unaligned:
-    return define(result, {out.loadUnaligned(src, width)});
+    return define(result, {out.loadUnaligned(src, width, usedBytesOf(op, width))});
   case broadcast:
   case element_to_block:
     return define(result, {out.elementsToBlocks(src, width, dist == broadcast)});
   case upsample:
     return define(result, {out.interleave(src, src, width)});
   case unpack:
+    if (std::optional<Index> used = usedBytesOf(op, 2 * width))
+      src.usedBytes = *used / 2;
     return define(result, {view(kVectorBytes / 2), width, 2 * width});
   default:
+    src.usedBytes = usedBytesOf(op, width);
     return define(result, {view(kVectorBytes)});
   }
 }

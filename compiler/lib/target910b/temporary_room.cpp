@@ -1,10 +1,12 @@
 #include "target910b/temporary_room.h"
 
+#include "isa/chips.h"
 #include "isa/injected.h"
 #include "isa/probe.h"
 #include "memory/placement.h"
 #include "models/chip.h"
 #include "passes/passes.h"
+#include "target910b/values.h"
 
 #include <fmt/core.h>
 
@@ -48,6 +50,13 @@ struct UbTenancy {
 
 } // namespace
 
+int64_t temporariesLimit(ascend::KernelOp kernel) {
+  // Only a kernel that is declared mixed gets cross-core flags.
+  bool isMixed =
+      programOf(kernel, isa::FunctionKind::cube) || !findAll(kernel, {Opcode::CrossSet}).empty();
+  return ubCapacity() - (isMixed ? isa::kMailboxOf910B : 0);
+}
+
 TemporaryRoom::TemporaryRoom(ascend::KernelOp kernel) : kernel(kernel) {
   for (auto allocation : kernel.getOps<ascend::AllocationOp>()) {
     ++count;
@@ -55,24 +64,25 @@ TemporaryRoom::TemporaryRoom(ascend::KernelOp kernel) : kernel(kernel) {
   }
   UbTenancy ub(kernel);
   start = ub.end;
+  limit = temporariesLimit(kernel);
   isHidden = ub.sizedAtLaunch || kernel->hasAttr(rawAddressMark(isa::Memory::ub));
 }
 
 int64_t TemporaryRoom::free() const {
-  return kernel->hasAttr(kProbeMark) ? isa::kProbeScratchBytes - isa::kVectorBytes
-                                     : ubCapacity() - start;
+  return kernel->hasAttr(kProbeMark) ? isa::kProbeScratchBytes - isa::kVectorBytes : limit - start;
 }
 
 int64_t TemporaryRoom::room() const { return isHidden ? std::min(free(), kModestRoom) : free(); }
 
 LogicalResult TemporaryRoom::need(int64_t wanted, Location function) {
   // The planner has more to say of allocations that do not fit by themselves.
-  if (wanted > free() && free() >= 0)
+  int64_t left = std::max<int64_t>(free(), 0);
+  if (wanted > left && (start <= ubCapacity() || free() >= 0))
     return emitError(function) << fmt::format(
                "tla.vec.func: the kernel does not fit in ub: the Ascend 910B has no vector "
                "registers, so this function needs {} bytes for its values, and the allocations "
                "leave {}",
-               wanted, free());
+               wanted, left);
   if (wanted > bytes)
     location = function;
   bytes = std::max(bytes, wanted);
@@ -97,7 +107,7 @@ void placeTemporaries(ascend::KernelOp kernel) {
   if (kernel->hasAttr(kProbeMark))
     return ub.temporaries.setAddress(isa::kProbeScratch + isa::kVectorBytes);
   auto bytes = static_cast<int64_t>(ub.temporaries.getBytes());
-  ub.temporaries.setAddress(ub.sizedAtLaunch ? ub.end : ubCapacity() - bytes);
+  ub.temporaries.setAddress(ub.sizedAtLaunch ? ub.end : temporariesLimit(kernel) - bytes);
   if (ub.sizedAtLaunch)
     ub.sizedAtLaunch.setAddress(
         roundUp(ub.end + bytes, std::max<int64_t>(ub.sizedAtLaunch.getAlignment(), kBlockBytes)));

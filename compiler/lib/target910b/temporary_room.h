@@ -25,12 +25,15 @@ private:
 
   ascend::KernelOp kernel;
   ascend::AllocationOp last;
-  int64_t count = 0, start = 0, bytes = 0;
+  int64_t count = 0, start = 0, limit = 0, bytes = 0;
   bool isHidden = false;
   std::optional<mlir::Location> location;
 };
 
-/// At the top of UB, or below the region that the launch sizes. All else must have its address.
+/// Where the UB that temporaries may take ends.
+int64_t temporariesLimit(ascend::KernelOp kernel);
+
+/// Up to that limit, or below the region that the launch sizes. All else must have its address.
 void placeTemporaries(ascend::KernelOp kernel);
 
 } // namespace tlasim::compiler::a2

@@ -181,12 +181,12 @@ Enabled UbLanes::compareNatively(Comparison test, DType type, const Place &a,
   // Repeats would pack their bits where no select can start.
   UbOp op{.opcode = Opcode::UbCmpS,
           .type = type,
-          .sources = {a},
+          .sources = {forWholeRead(a)},
           .scalars = {b.scalar, test},
           .oneByOne = true};
   if (b.place) {
     op.opcode = Opcode::UbCmp;
-    op.sources.push_back(*b.place);
+    op.sources.push_back(forWholeRead(*b.place));
     op.scalars = {test};
   }
   Place bits = op.dst =

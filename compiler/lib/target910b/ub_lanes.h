@@ -55,7 +55,7 @@ public:
 
   /// Block i is filled with element i from there on, or every block with the first.
   Place elementsToBlocks(const Place &src, int64_t width, bool onlyFirst);
-  Place loadUnaligned(const Place &src, int64_t width);
+  Place loadUnaligned(const Place &src, int64_t width, const std::optional<Index> &usedBytes);
   Place gather(const Place &src, const Place &indices, const Enabled &mask);
   void storeFirst(const Place &dst, const Place &src, int64_t width);
   void storeUnaligned(const Place &dst, const Place &src, const Enabled &mask);
@@ -119,6 +119,8 @@ private:
   /// A register may reach past its allocation, which a vector instruction may read and the scalar
   /// unit may not. So that gets a copy of the user's memory.
   Place forScalarUnit(const Place &src);
+  /// For an instruction that reads all lanes, used or not.
+  Place forWholeRead(const Place &src);
 
   // For the scalar unit, inside onScalarUnit.
   Index elementAddress(const Place &place, DType type, const Index &lane);

@@ -116,6 +116,8 @@ Place UbLanes::forScalarUnit(const Place &src) {
   return src.temporary == Place::kUserMemory ? copyOf(src) : src;
 }
 
+Place UbLanes::forWholeRead(const Place &src) { return src.usedBytes ? copyOf(src) : src; }
+
 Place UbLanes::select(const Enabled &mask, const Place &a, const Place &b) {
   bool varies = a.varies() || b.varies() || (mask.bits && mask.bits->varies());
   // Not through the scalar unit, where one undefined lane would spoil the whole mask.
@@ -128,7 +130,7 @@ Place UbLanes::select(const Enabled &mask, const Place &a, const Place &b) {
     issue({.opcode = Opcode::UbSelect,
            .type = mask.width == 2 ? DType::f16 : DType::f32,
            .dst = dst,
-           .sources = {a, b},
+           .sources = {forWholeRead(a), forWholeRead(b)},
            .addresses = {*mask.bits},
            .oneByOne = mask.bits->varies()});
     return dst;
@@ -238,12 +240,13 @@ Place UbLanes::compact(const Place &src, int64_t width, int64_t pitch, int64_t s
     int64_t bytes = kVectorBytes * width / pitch;
     auto first = pitch == 2 * width ? isa::KeptLanes::even : isa::KeptLanes::fourth0;
     Place dst = src.varies() ? temporary(bytes, kVectorBytes, bytes) : temporary(false);
+    Place whole = forWholeRead(src);
     issue({Opcode::UbCompress,
            unsignedOf(width),
            dst,
-           {src},
+           {whole},
            {static_cast<int64_t>(first) + slot},
-           {src}});
+           {whole}});
     return dst;
   }
   Place pairs = pitch == 2 ? src : compact(src, 2, pitch, slot / 2);
@@ -273,7 +276,7 @@ Place UbLanes::squeeze(const Place &src, const Enabled &mask) {
     issue({.opcode = Opcode::UbCompress,
            .type = type,
            .dst = dst,
-           .sources = {src},
+           .sources = {forWholeRead(src)},
            .scalars = {isa::KeptLanes::bits},
            .addresses = {bits},
            .oneByOne = true});
@@ -326,15 +329,18 @@ Place UbLanes::elementsToBlocks(const Place &src, int64_t width, bool onlyFirst)
   return blocks;
 }
 
-Place UbLanes::loadUnaligned(const Place &src, int64_t width) {
+Place UbLanes::loadUnaligned(const Place &src, int64_t width,
+                             const std::optional<Index> &usedBytes) {
   DType type = unsignedOf(width);
   // Every turn of a folded loop starts at the same place in its block.
   Index skipped = offsetInBlock(src);
   if (!isLaneWidth(width)) {
     Place blocks = alignedDown(src), own = temporary(false, 2 * kVectorBytes);
+    if (usedBytes)
+      blocks.usedBytes = skipped + *usedBytes;
     copy(own, blocks, 1, kVectorBytes);
     copy(own.fromBlock(kRegisterBlocks), blocks.fromBlock(kRegisterBlocks), 2, kBlockBytes / 2,
-         firstLanes(ceilDiv(skipped, 2), 2));
+         firstLanes(ceilDiv(skipped + usedBytes.value_or(kVectorBytes) - kVectorBytes, 2), 2));
     own.address = own.address + skipped;
     return byLane(type, own, [&](const Index &lane) { return loadElement(own, type, lane); });
   }
@@ -343,7 +349,8 @@ Place UbLanes::loadUnaligned(const Place &src, int64_t width) {
                  {skipped});
   });
   Place dst = temporary(src.varies());
-  gatherInto(dst, alignedDown(src), table, width);
+  gatherInto(dst, alignedDown(src), table, width,
+             usedBytes ? firstLanes(*usedBytes / width, width) : Words());
   return dst;
 }
 

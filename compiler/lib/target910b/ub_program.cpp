@@ -2,6 +2,7 @@
 
 #include "isa/chips.h"
 #include "lowering/tile_notes.h"
+#include "target910b/mask_words.h"
 
 #include <llvm/Support/SaveAndRestore.h>
 
@@ -27,12 +28,31 @@ int64_t lanesOfRepeat(const UbOp &op) {
   return lanes;
 }
 
+/// A select needs lanes of one source that it does not need of the other. A mask that is worked out
+/// at run time is the kernel's own, and narrow enough.
+void maskUnusedLanes(UbOp &op) {
+  bool isCast = op.opcode == Opcode::UbCast;
+  if ((!keepsLanes(op.opcode) && !isCast) || op.opcode == Opcode::UbSelect ||
+      !llvm::all_of(op.mask, [](const Index &word) { return word.constant().has_value(); }))
+    return;
+  int64_t width =
+      isa::bytesOf(isCast ? static_cast<DType>(*op.scalars.front().constant()) : op.type);
+  for (const Place &source : op.sources) {
+    if (!source.usedBytes)
+      continue;
+    Words used = firstLanes(ceilDiv(*source.usedBytes, width), kVectorBytes / lanesOfRepeat(op));
+    op.mask = op.mask.empty() ? used : combine(Opcode::And, op.mask, used);
+  }
+}
+
 } // namespace
 
 Place Place::fromBlock(const Index &block) const {
   Place part = *this;
   part.address = address + block * blockStride;
   part.isPlain = isPlain && block.constant() == 0;
+  if (usedBytes)
+    part.usedBytes = *usedBytes - block * kBlockBytes;
   return part;
 }
 
@@ -128,6 +148,7 @@ void UbProgram::flush() {
   if (!pending)
     return;
   UbOp op = *std::exchange(pending, std::nullopt);
+  maskUnusedLanes(op);
   if (!op.mask.empty() &&
       llvm::all_of(op.mask, [](const Index &word) { return word.constant() == 0; }))
     return;

@@ -21,6 +21,9 @@ struct Place {
   int64_t extent = isa::kVectorBytes;
   /// It starts where its temporary or its origin does, with its blocks in a row.
   bool isPlain = true;
+  /// In the user's memory, if masks show that the rest of the register has no effect. That may lie
+  /// past the tile, where another pipe is at work, so it is not read.
+  std::optional<Index> usedBytes;
   /// What dumps say of the user's tile.
   mlir::ArrayAttr notes;
 

@@ -2,6 +2,7 @@
 
 #include "dialect/variable.h"
 #include "lowering/tile_notes.h"
+#include "models/chip.h"
 #include "passes/passes.h"
 
 #include <llvm/ADT/IntEqClasses.h>
@@ -206,6 +207,23 @@ std::set<int64_t> allocationsOf(Value address) {
       reached.insert(alternative);
   }
   return allocations;
+}
+
+int64_t bytesBehind(ascend::KernelOp kernel, isa::Memory memory, ArrayRef<Value> addresses) {
+  auto allocations = llvm::to_vector(kernel.getOps<ascend::AllocationOp>());
+  int64_t capacity = models::defaultChip(isa::Arch::dav2201).capacity(memory);
+  std::set<int64_t> targets;
+  int64_t bytes = 0;
+  for (Value address : addresses) {
+    std::set<int64_t> own = allocationsOf(address);
+    bytes += own.empty() ? capacity : 0;
+    targets.merge(own);
+  }
+  for (int64_t target : targets)
+    bytes += allocations[target].getSizedAtLaunch()
+                 ? capacity
+                 : static_cast<int64_t>(allocations[target].getBytes());
+  return roundUp(std::min(bytes, capacity), isa::kFractalBytes);
 }
 
 bool mayShareAllocation(Value a, Value b) {

@@ -40,6 +40,9 @@ ascend::FunctionOp programOf(ascend::KernelOp kernel, isa::FunctionKind core);
 std::set<int64_t> possibleIds(mlir::Value id, int64_t count);
 /// The allocations that an address can point into; none for a raw address.
 std::set<int64_t> allocationsOf(mlir::Value address);
+/// The bytes of all allocations that these addresses can point into, in whole fractals.
+int64_t bytesBehind(ascend::KernelOp kernel, isa::Memory memory,
+                    llvm::ArrayRef<mlir::Value> addresses);
 bool mayShareAllocation(mlir::Value a, mlir::Value b);
 /// Parts instructions so that those whose addresses may point into one allocation stay together.
 std::vector<std::vector<InstructionOp>>

@@ -27,7 +27,7 @@ int64_t rewriteCall(InstructionOp call, ascend::FunctionOp callee, FlagPool &fla
   out.moveBefore(call);
   out.emitIf(1, [&] {
     out.begin();
-    FunctionRewriter(out).rewriteBlock(*source.getBody());
+    FunctionRewriter(out, findUsedLanes(source)).rewriteBlock(*source.getBody());
     out.flush();
   });
   int64_t bytes =

@@ -18,6 +18,16 @@ constexpr bool hasFixpipeFormat(Arch arch, FixpipeFormat format) {
   return arch == Arch::dav3510 || format != FixpipeFormat::dn;
 }
 
+/// The 910B's fixpipe splits the 16 columns of a fractal into two of 8 only for f32.
+constexpr bool drainsAsFractals(Arch arch, DType to) {
+  return arch == Arch::dav3510 || to != DType::i32;
+}
+
+constexpr bool drainsToL1(Arch arch, DType to) { return arch == Arch::dav3510 || bitsOf(to) < 32; }
+
+/// At the top of the 910B's UB, these belong to the vendor's class API in a mixed kernel.
+constexpr int64_t kMailboxOf910B = 256;
+
 /// For a pair of types that `fixpipeConverts` with a scale.
 constexpr bool hasQuantisation(Arch arch, DType to, DType from) {
   return arch == Arch::dav3510 || to == DType::i8 || to == DType::u8 ||

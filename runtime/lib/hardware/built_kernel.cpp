@@ -1,5 +1,6 @@
 #include "hardware/built_kernel.h"
 
+#include "isa/chips.h"
 #include "support/file.h"
 #include "support/process.h"
 
@@ -16,9 +17,8 @@ constexpr const char *kLauncherName = "tlasim_launch";
 constexpr std::chrono::seconds kBuildLimit{900};
 constexpr size_t kShownOutputBytes = 8000;
 
-/// At the top of the 910B's UB, bisheng keeps these for class APIs that generated code never calls.
-/// Only the first can be given up.
-constexpr int64_t kScratchOf910B = 8192, kMailboxOf910B = 256;
+/// Below the 910B's mailbox, bisheng keeps these for class APIs that generated code never calls.
+constexpr int64_t kScratchOf910B = 8192;
 
 int64_t ubCapacity(isa::Arch arch) { return models::defaultChip(arch).capacity(isa::Memory::ub); }
 
@@ -26,7 +26,7 @@ int64_t ubCapacity(isa::Arch arch) { return models::defaultChip(arch).capacity(i
 bool needsScratchOf910B(const isa::Kernel &kernel, int64_t ubBytes) {
   return kernel.natives.empty() ||
          std::ranges::any_of(kernel.allocations, &isa::Allocation::sizedAtLaunch) ||
-         ubBytes > ubCapacity(kernel.arch) - kScratchOf910B - kMailboxOf910B;
+         ubBytes > ubCapacity(kernel.arch) - kScratchOf910B - isa::kMailboxOf910B;
 }
 
 /// A kernel.bin does not say which reserves of UB it was compiled without, but its size shows it.
@@ -136,7 +136,7 @@ void BuiltKernel::launch(const Launch &launch, const EntryAddresses &addresses,
   int64_t ubBytes =
       std::max(entry.ubBytes, dynamicUbStart ? *dynamicUbStart + launch.dynamicUbBytes : 0);
   if (arch == isa::Arch::dav2201)
-    ubBytes = std::min(ubBytes, ubCapacity(arch) - kMailboxOf910B);
+    ubBytes = std::min(ubBytes, ubCapacity(arch) - isa::kMailboxOf910B);
   launcher(static_cast<uint32_t>(launch.blockCount), static_cast<uint32_t>(ubBytes), stream,
            values.data());
 }

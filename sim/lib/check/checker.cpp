@@ -2,6 +2,7 @@
 
 #include "check/allocation_bounds.h"
 #include "check/cache_rules.h"
+#include "check/drain_bounds.h"
 #include "check/flag_rules.h"
 #include "check/hand_over_rules.h"
 #include "check/operand_rules.h"
@@ -59,6 +60,7 @@ public:
     if (footprint.empty())
       return;
     operands.started(operation);
+    checkDrainBounds(operation, run);
     handOvers.started(operation, footprint, order.actual());
     for (const Access &access : footprint) {
       checkAllocationBounds(access, operation, run.allocationEnds, run.kernel, run.findings);

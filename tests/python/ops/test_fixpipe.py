@@ -33,23 +33,49 @@ def quantised(exact, scale, dtype):
 @pytest.mark.parametrize(("source", "target"), CONVERSIONS)
 @pytest.mark.parametrize("tag", [tla.arch.RowMajor, tla.arch.ColumnMajor, tla.arch.zN])
 @pytest.mark.parametrize("relu", [False, True])
-@needs_rows_on_910b
+@the_910b_has_no(
+    "copy from l0c to (ColumnMajor|zN of i32)",
+    lambda tag, target, **_: tag is tla.arch.ColumnMajor
+    or (tag, target) == (tla.arch.zN, np.int32),
+)
 def test_a_result_lands_in_its_tile_of_global_memory(relu, tag, source, target):
     @tla.kernel(auto_sync="v0")
     def into_tile(c, a, b, row):
         params = tla.params.CopyL0C2DstParams(
             relu_enable=relu, quant_mode=tla.params.QuantMode.NO_QUANT
         )
-        part = tile(c, (row, 16), (37, 45))
+        part = tile(c, (row, 16), (37, 39))
         with tla.cube():
             tla.copy(part, multiply(to_l1(a), to_l1(b), part), params)
 
-    a, b = operands(source)
+    a, b = operands(source, n=39)
     want = np.full((60, 70), 5, target)
     c = Stored(want, tag)
     run(into_tile, c, a, b, 3)
-    want[3:40, 16:61] = np.maximum(product(a, b), 0 if relu else -np.inf).astype(np.float32)
+    want[3:40, 16:55] = np.maximum(product(a, b), 0 if relu else -np.inf).astype(np.float32)
     assert_same(c.read(), want)
+
+
+@pytest.mark.parametrize("target", [np.float16, np.float32, np.int8])
+def test_fractals_of_a_run_time_width_leave_their_neighbours_alone(target):
+    @tla.kernel(auto_sync="v0")
+    def into_corner(c, a, b, scales, n):
+        quantises = {"quant_mode": tla.params.QuantMode.PER_CHANNEL, "quant_tensor": scales}
+        params = tla.params.CopyL0C2DstParams(3, **(quantises if target is np.int8 else {}))
+        part = tile(c, (0, 0), (37, n))
+        with tla.cube():
+            right = to_l1(tile(b, (0, 0), (40, n)))
+            tla.copy(part, multiply(to_l1(a), right, part, unit_flag=3), params)
+
+    a, b = operands(np.float16, n=70)
+    scales = np.linspace(0.01, 0.07, 70, dtype=np.float32)
+    exact = quantised(product(a, b), scales if target is np.int8 else 1, target)
+    for n in (1, 8, 16, 23, 48, 55, 70):
+        want = np.full((37, 70), 5, target)
+        c = Stored(want, tla.arch.zN)
+        run(into_corner, c, a, b, scales, n)
+        want[:, :n] = exact[:, :n]
+        assert_same(c.memory, Stored(want, tla.arch.zN).memory)
 
 
 @pytest.mark.parametrize(("source", "target"), CONVERSIONS)

@@ -97,3 +97,48 @@ def test_unaligned_accesses_and_a_mask_from_data(dtype):
     (a, b), out = operands(dtype), np.zeros(COUNT, dtype)
     run(on_tail, out, a, b, COUNT, body)
     assert_same(out, [4, 8, 8, 7, 9])
+
+
+@tla.kernel
+def beside_a_copy(out, a, b, count, body: tla.Constexpr):
+    """Nothing orders the function and the copy into the bytes after its tile."""
+    with tla.vector():
+        both, result = on_chip(b, size=1024), on_chip(out, size=256)
+        tla.copy(tile(both, 0, a.shape[0]), a)
+        tla.pipe_barrier(tla.pipes.ALL)
+        tla.copy(tile(both, a.shape[0], a.shape[0]), a)
+        with tla.vec.func(mode="simd"):
+            value = body(both)
+            result.store(value, mask=tla.update_mask(count, out.element_type)[0])
+        tla.pipe_barrier(tla.pipes.ALL)
+        tla.copy(out, result)
+
+
+def lesser_of_itself_and_double(x):
+    value = x.load()
+    return tla.where(tla.cmp(value, value + value, "lt"), value, value + value)
+
+
+CHAINS = {
+    "arithmetic": (
+        lambda x: tla.max(x.load() * x.load() + x.load(), x.load()),
+        lambda a: a * a + a,
+    ),
+    "choice": (lesser_of_itself_and_double, lambda a: np.minimum(a, 2 * a)),
+    "unaligned": (lambda x: x.load(UNALIGNED_LOAD) * x.load() + x.load(), lambda a: a * a + a),
+    "casts": (lambda x: widened_and_back(x.load(), NUMPY_TYPES[x.element_type]), lambda a: a),
+}
+NUMPY_TYPES = {TYPES[dtype]: dtype for dtype in DTYPES}
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("chain", CHAINS)
+def test_lanes_that_only_the_store_masks_race_with_nothing(chain, dtype):
+    body, reference = CHAINS[chain]
+    count = 96 // np.dtype(dtype).itemsize
+    a, out = (np.arange(count) % 9).astype(dtype), np.zeros(count, dtype)
+    spare = np.zeros(3 * count, dtype)
+    run(beside_a_copy, out, a, spare, count, body)
+    assert_same(out, reference(a.astype(int)))
+    with pytest.raises(tla.TlaExecutionError, match=r"\[race\]"):
+        run(beside_a_copy, np.zeros(count + 1, dtype), a, spare, count + 1, body)

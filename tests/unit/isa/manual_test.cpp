@@ -110,6 +110,11 @@ std::string renderFeatures() {
   addRule("cross-core flags of mode 4", [](Arch arch) { return hasCrossFlagMode(arch, 4); });
   addRule("L0C to ColumnMajor",
           [](Arch arch) { return hasFixpipeFormat(arch, FixpipeFormat::dn); });
+  addRule("L0C to zN of i32 in global memory",
+          [](Arch arch) { return drainsAsFractals(arch, DType::i32); });
+  addRow("L0C to L1 as f32 or i32", [](Arch arch) {
+    return drainsToL1(arch, DType::f32) ? "yes" : "through the pipe buffer";
+  });
   addRule("quantisation to bf16, or from f32 to a float",
           [](Arch arch) { return hasQuantisation(arch, DType::f16, DType::f32); });
   addRow("mantissa bits of HF32", hf32MantissaBits);
