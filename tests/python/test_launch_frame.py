@@ -76,6 +76,19 @@ def test_parallel_spreads_the_last_index_over_neighbouring_threads():
     kernel(tensor(out), -7)()
 
 
+@pytest.mark.parametrize("extents", [(65536, 65536, 1), (2**30, 2**30, 16)])
+def test_more_rounds_than_an_index_holds_are_a_fault(extents):
+    @tla.kernel
+    def kernel(out, a, b, c):
+        with tla.Kernel(1):
+            for i, j, k in tla.Parallel(a, b, c):  # here
+                out[i + j + k] = 1
+
+    with pytest.raises(tla.TlaExecutionError, match="Int32") as caught:
+        kernel(tensor(np.zeros(4, np.int32)), *extents)()
+    assert caught.value.findings[0].locations[0].line == marked_line(kernel.fn)[0]
+
+
 def test_parallel_loops_pass_data_through_ub():
     @tla.kernel
     def reverse(x, y):

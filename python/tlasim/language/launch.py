@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import functools
 import math
-import operator
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from .._native import MAX_BLOCKS, MAX_SIMT_THREADS
 from ..staging.trace import Trace, current_trace, emit_with, refuse
-from . import grid
+from . import control, grid
 from .control import Block, Range, Region, xyz
 from .handle import expect, refuse_argument
 from .layouts import Index
-from .operands import index, known_int, maximum, static_int
+from .operands import index, known_int, maximum, minimum, static_int
 from .scalars import Int32, Int64, Numeric, as_numeric
 
 if TYPE_CHECKING:
     from .._native.compiler import Attribute, Operand
 
 _DEFAULT_THREADS = 128
+_TOO_MANY_ROUNDS = 1 << 31
 
 
 def _extents(call: str, name: str, value: object) -> tuple[int, ...]:
@@ -43,6 +42,16 @@ def _unravel(number: Any, extents: Sequence[Any]) -> list[Any]:
         position.append(number % extent)
         number = number // extent
     return [*position, number]
+
+
+def _product(extents: Sequence[Any]) -> Any:
+    """Of Int32 extents that are not negative. It stops at 2**31, so that it cannot wrap."""
+    if len(extents) == 1 or all(known_int(extent) is not None for extent in extents):
+        return math.prod(extents[1:], start=extents[0])
+    product = Int64(extents[0])
+    for extent in extents[1:]:
+        product = minimum(product * Int64(extent), Int64(_TOO_MANY_ROUNDS))
+    return product
 
 
 class Kernel(Block):
@@ -184,7 +193,7 @@ class Parallel(Range):
         for extent in extents:
             index("tla.Parallel", "extents", extent)
         known = [known_int(extent) for extent in extents]
-        if math.prod(max(number or 1, 1) for number in known) >= 1 << 31:
+        if math.prod(max(number or 1, 1) for number in known) >= _TOO_MANY_ROUNDS:
             refuse("tla.Parallel: its rounds must be fewer than 2**31")
         self._extents = [maximum(_as_int32(extent), 0) for extent in extents]
 
@@ -195,9 +204,8 @@ class Parallel(Range):
         self._regions = _open_simt(self._trace, call)
         self._trace.in_parallel = True
         (x, y, z), (width, height, depth) = grid.thread_idx(), xyz(self._trace.threads or ())
-        rounds = functools.reduce(operator.mul, self._extents)
         first = (z * height + y) * width + x
-        return index(call, "", first), index(call, "extents", rounds), width * height * depth
+        return control.range(first, _product(self._extents), width * height * depth)._enter()
 
     def _target(self, index: Any) -> Any:
         # An extent of zero leaves no round, but must not be a constant divisor.
