@@ -38,7 +38,7 @@ Bridge::Bridge(Run &run, NativeKernel &native)
                                           [&](const auto &one) { return one && one->holds(at); });
              },
              [this](uintptr_t address, uintptr_t at) { return windows.admit(address, at); },
-             [this](uintptr_t at) { chargeTick(at); }}),
+             [this](Tick tick) { chargeTick(tick); }}),
       windows(native.kernel, run.launch, run.memories.of({}), run.chip.capacity(Memory::ub)) {
   for (size_t i = 0; i < libraries.size(); ++i)
     if (!native.libraries[i].empty())
@@ -94,16 +94,22 @@ Fault Bridge::explain(const Crash &crash) {
 
 // Apart from the launch's budget, which a replay must find as it was. A nanosecond counts as an
 // instruction, but ticks are samples, so it takes many to be sure.
-void Bridge::chargeTick(uintptr_t instruction) {
+void Bridge::chargeTick(Tick tick) {
   constexpr int64_t kSecond = 1'000'000'000;
+  latestTicks.push_back(tick);
+  if (std::ssize(latestTicks) > kSecond / FiberScope::kTickNanoseconds)
+    latestTicks.pop_front();
   int64_t allowed = std::max(run.options.budget, kSecond);
   ownNanoseconds += FiberScope::kTickNanoseconds;
-  if (ownNanoseconds > allowed)
-    throw Fault(FindingKind::budget,
-                fmt::format("the kernel's C++ has run for {:.3g} s, all that a budget of {} "
-                            "instructions allows, and has not ended",
-                            static_cast<double>(allowed) / kSecond, run.options.budget),
-                locationOfCode(instruction));
+  if (ownNanoseconds <= allowed)
+    return;
+  // The loop itself is further out than the functions that it calls.
+  Tick outermost = std::ranges::min(latestTicks, {}, &Tick::stackDepth);
+  throw Fault(FindingKind::budget,
+              fmt::format("the kernel's C++ has run for {:.3g} s, all that a budget of {} "
+                          "instructions allows, and has not ended",
+                          static_cast<double>(allowed) / kSecond, run.options.budget),
+              locationOfCode(outermost.instruction));
 }
 
 void Bridge::checkRawStore(const Windows::Change &change) {

@@ -6,6 +6,7 @@
 #include "sim/host_abi.h"
 #include "sim/native.h"
 
+#include <deque>
 #include <map>
 #include <set>
 
@@ -70,7 +71,7 @@ private:
   bool isForOtherCore(isa::Opcode opcode) const;
   void check(const isa::Command &command);
   Fault explain(const Crash &crash);
-  void chargeTick(uintptr_t instruction);
+  void chargeTick(Tick tick);
 
   /// Before the members that need the process to themselves.
   FiberScope scope;
@@ -82,6 +83,7 @@ public:
 private:
   Listener *listener = nullptr;
   int64_t ownNanoseconds = 0;
+  std::deque<Tick> latestTicks;
   isa::LocationId latest = isa::kNoLocation;
   std::map<std::tuple<const char *, const char *, int>, isa::LocationId> locations;
   /// The kind of function, the opcode and the fixed operands of instructions that proved valid.

@@ -41,14 +41,15 @@ std::timed_mutex &scopeMutex() {
   return mutex;
 }
 
-uintptr_t instructionOf(const void *context) {
+/// The instruction pointer and the stack pointer.
+std::pair<uintptr_t, uintptr_t> pointersOf(const void *context) {
   const mcontext_t &registers = static_cast<const ucontext_t *>(context)->uc_mcontext;
 #if defined(__x86_64__)
-  return registers.gregs[REG_RIP];
+  return {registers.gregs[REG_RIP], registers.gregs[REG_RSP]};
 #elif defined(__aarch64__)
-  return registers.pc;
+  return {registers.pc, registers.sp};
 #else
-  return 0;
+  return {};
 #endif
 }
 
@@ -119,14 +120,14 @@ void Fiber::enter() {
 
 void Fiber::resume() {
   do {
-    if (uintptr_t instruction = std::exchange(preemptedAt, 0); instruction != 0) {
+    if (std::optional<Tick> tick = std::exchange(preemptedAt, std::nullopt)) {
       activeScope->hooks.poll();
-      activeScope->hooks.onTick(instruction);
+      activeScope->hooks.onTick(*tick);
     }
     runningFiber = this;
     swapcontext(&outside, &inside);
     runningFiber = nullptr;
-  } while (preemptedAt != 0);
+  } while (preemptedAt);
   if (failure)
     std::rethrow_exception(std::exchange(failure, nullptr));
   if (crash.signal != 0)
@@ -144,10 +145,12 @@ void Fiber::abandon(std::exception_ptr reason) {
 
 void Fiber::onSignal(int signal, siginfo_t *info, void *context) {
   Fiber *fiber = pthread_equal(pthread_self(), scopeThread) != 0 ? runningFiber : nullptr;
-  uintptr_t instruction = instructionOf(context);
+  auto [instruction, stackPointer] = pointersOf(context);
   if (signal == kTickSignal) {
     if (fiber != nullptr && activeScope->hooks.isKernelCode(instruction)) {
-      fiber->preemptedAt = instruction;
+      uintptr_t top =
+          reinterpret_cast<uintptr_t>(fiber->stack) + kStackGuardBytes + fiber->stackBytes;
+      fiber->preemptedAt = Tick{instruction, top - stackPointer};
       suspend();
     }
     return;

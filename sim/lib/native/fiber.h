@@ -5,6 +5,7 @@
 #include <exception>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <ucontext.h>
 #include <vector>
 
@@ -14,6 +15,12 @@ namespace tlasim::sim {
 struct Crash : std::exception {
   int signal = 0;
   uintptr_t address = 0, instruction = 0;
+};
+
+/// Where a tick of the timer found a fiber.
+struct Tick {
+  uintptr_t instruction = 0;
+  size_t stackDepth = 0;
 };
 
 /// While it lives, a fiber of this thread that crashes ends alone, and one that spins can be
@@ -28,11 +35,11 @@ public:
     /// Whether it has made the faulting access possible. It runs in a signal handler.
     std::function<bool(uintptr_t address, uintptr_t instruction)> admit;
     /// Told of each tick that finds the kernel at its own code. May throw.
-    std::function<void(uintptr_t instruction)> onTick;
+    std::function<void(Tick)> onTick;
   };
 
   /// Of CPU time.
-  static constexpr long kTickNanoseconds = 50'000'000;
+  static constexpr long kTickNanoseconds = 10'000'000;
 
   explicit FiberScope(Hooks hooks);
   FiberScope(const FiberScope &) = delete;
@@ -77,8 +84,7 @@ private:
   std::exception_ptr failure;
   Crash crash;
   bool done = true;
-  /// Where a tick stopped it, or 0.
-  uintptr_t preemptedAt = 0;
+  std::optional<Tick> preemptedAt;
 };
 
 } // namespace tlasim::sim
