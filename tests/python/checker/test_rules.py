@@ -267,7 +267,9 @@ def test_the_run_goes_on_after_a_bad_address():
     lines = VECTOR, outside, misaligned, ALL, STORE, "set_flag V, MTE2, 0 ; c"
     assert drawn(*lines) == ["error flag c", "error misaligned b", "error out_of_bounds a"]
     assert summary(report(lines, check=False)) == ["error out_of_bounds a"]
-    assert summary(report([VECTOR, "loop", misaligned, "end"])) == ["error misaligned b"]
+    for rounds, later in (9_999, ["error flag c"]), (10_000, []):
+        repeated = f"for r7, 0, {rounds}, 1", misaligned, "end", "set_flag V, MTE2, 0 ; c"
+        assert summary(report([VECTOR, *repeated])) == [*later, "error misaligned b"]
     astray = "loop", "load r7, i32, ub, r3", "cmp r7, i32, eq, r7, 0", "while r7", "end"
     assert drawn(VECTOR, outside, ALL, *astray) == ["error out_of_bounds a"]
 
