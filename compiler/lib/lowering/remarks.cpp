@@ -107,6 +107,24 @@ void remarkOnWrap(Lowering &to, Operation *op) {
 
 bool isTile(Operation *op) { return isa_and_present<tla::TileViewOp, tla::GetTileOp>(op); }
 
+/// The extent that was asked for, if the tensor is a tile or is made like one.
+std::optional<int64_t> uncutExtent(Lowering &to, Value tensor, size_t axis) {
+  while (auto like = tensor.getDefiningOp<tla::MakeTensorLikeOp>())
+    tensor = like.getLike();
+  Operation *tile = tensor.getDefiningOp();
+  return isTile(tile) ? to.valueOf(tile->getOperand(1 + axis)).constant() : std::nullopt;
+}
+
+void remarkOnCopies(Lowering &to, Operation *tile, const std::string &text) {
+  forEachEffect(
+      tile->getResult(0),
+      [](OpOperand &use) { return !mlir::isa<tla::TensorPtrOp>(use.getOwner()); },
+      [&](OpOperand &use) {
+        if (mlir::isa<tla::CopyOp>(use.getOwner()))
+          addRemark(to, isa::RemarkKind::empty_copy, text, tile, use.getOwner());
+      });
+}
+
 void remarkOnTile(Lowering &to, Operation *op) {
   constexpr size_t kMaxRankOfCopies = 2;
   Value parent = op->getOperand(0);
@@ -114,30 +132,25 @@ void remarkOnTile(Lowering &to, Operation *op) {
   size_t rank = stated.size();
   if (rank > kMaxRankOfCopies || llvm::all_of(stated, [](int64_t extent) { return extent > 0; }))
     return;
+  bool mayWellBeEmpty = false;
   for (size_t axis = 0; axis < rank; ++axis) {
     std::optional<int64_t> extent = to.valueOf(op->getOperand(1 + axis)).constant();
     std::optional<int64_t> start = to.valueOf(op->getOperand(1 + rank + axis)).constant();
-    if (!start || extent.value_or(1) < 1)
-      continue;
-    if (mlir::isa<tla::TileViewOp>(op) &&
-        (!extent || __builtin_mul_overflow(*start, *extent, &*start)))
-      continue;
     int64_t room = to.tensorOf(parent).layout.origin[axis].constant().value_or(0);
-    // The parts of a tile that the tensor's edge has cut short may well be empty.
-    Operation *outer = parent.getDefiningOp();
-    int64_t uncut =
-        isTile(outer) ? to.valueOf(outer->getOperand(1 + axis)).constant().value_or(room) : room;
-    if (room < 1 || *start < uncut)
+    if (room < 1 || extent.value_or(1) < 1)
       continue;
-    return forEachEffect(
-        op->getResult(0),
-        [](OpOperand &use) { return !mlir::isa<tla::TensorPtrOp>(use.getOwner()); },
-        [&](OpOperand &use) {
-          if (mlir::isa<tla::CopyOp>(use.getOwner()))
-            addRemark(to, isa::RemarkKind::empty_copy, isa::describeOutside(*start, room), op,
-                      use.getOwner());
-        });
+    if (start && mlir::isa<tla::TileViewOp>(op) &&
+        (!extent || __builtin_mul_overflow(*start, *extent, &*start)))
+      start.reset();
+    // The parts of a tile that the tensor's edge has cut short may well be empty.
+    int64_t uncut = uncutExtent(to, parent, axis).value_or(room);
+    if (start && *start >= uncut)
+      return remarkOnCopies(to, op, isa::describeOutside(*start, room));
+    mayWellBeEmpty |= !start && room < uncut;
   }
+  // The cut is folded, so the simulator cannot see it. A remark without text excuses the copy.
+  if (mayWellBeEmpty)
+    remarkOnCopies(to, op, "");
 }
 
 } // namespace

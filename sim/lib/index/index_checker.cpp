@@ -89,8 +89,11 @@ void IndexChecker::explainEmpty(const Operation &copy, size_t count,
   if (instruction == nullptr || (tensor != nullptr && tensor->bytesPerBlock != 0))
     return;
   for (const isa::Remark &remark : run.kernel.remarks)
-    if (remark.kind == isa::RemarkKind::empty_copy && remark.use == copy.location)
-      return reportEmpty(copy, remark.cause, remark.text);
+    if (remark.kind == isa::RemarkKind::empty_copy && remark.use == copy.location) {
+      if (!remark.text.empty()) // else it excuses the copy
+        reportEmpty(copy, remark.cause, remark.text);
+      return;
+    }
   std::optional<OutsideTileFinder> &finder = finders[copy.occasion.core.isCube() ? 0 : 1];
   if (!finder)
     finder.emplace(interpreter.function());

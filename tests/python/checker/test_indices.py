@@ -298,6 +298,31 @@ def test_tiles_that_may_well_be_empty_are_silent(each_chip):
     assert np.array_equal(out, x)
 
 
+@pytest.mark.parametrize("unrolled", [False, True])
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_the_parts_of_a_tail_are_silent_whenever_it_is_cut(each_chip, dynamic, unrolled):
+    @tla.kernel(auto_sync="v0")
+    def quarters(out, x):
+        def move(i):
+            target = view(view(out, (128,), (0,)), (32,), (i,))
+            tla.copy(target, staged(view(view(x, (128,), (0,)), (32,), (i,))))
+
+        with tla.vector():
+            if tla.const_expr(unrolled):
+                for i in tla.range_constexpr(4):
+                    move(i)
+            else:
+                for i in tla.range(4):
+                    move(i)
+
+    out, x = arrays(72)
+    given = [tensor(a).mark_layout_dynamic() if dynamic else a for a in (out, x)]
+    result = launch(quarters, *given)
+    assert result.findings == [] and np.array_equal(out, x)
+    kernel = result.artifact._kernel
+    assert _native.Kernel.assemble(kernel.disassemble()).disassemble() == kernel.disassemble()
+
+
 def test_a_comment_on_either_line_silences_a_wrap():
     @tla.kernel
     def meant(out, n):
