@@ -7,6 +7,7 @@ import contextlib
 import functools
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -16,6 +17,8 @@ from .errors import TlaOptionError
 
 LEDGER_VARIABLE = "TLASIM_WATCH_LEDGER"
 _BAD_USAGE = 2
+# A surrogate stands for a byte that is not UTF-8.
+_NOT_IN_A_LINE = re.compile(r"[\0\n\ud800-\udfff]")
 
 
 class WatchLines(NamedTuple):
@@ -38,8 +41,10 @@ def checked(name: str, value: object) -> WatchLines | None:
     if not isinstance(given, list | tuple) or not all(isinstance(line, str) for line in given):
         raise TlaOptionError(f'{name} must be a list such as ["fa.py:708"], not {value!r}')
     for line in given:
+        if _NOT_IN_A_LINE.search(line):
+            raise TlaOptionError(f"{name}: {line!r} is not a file and a line, such as fa.py:708")
         try:
-            _native.parse_watched_line(line.encode(errors="replace"))
+            _native.parse_watched_line(line)
         except _native.InputError as error:
             raise TlaOptionError(f"{name}: {error}") from None
     return WatchLines(tuple(dict.fromkeys(given))) if given else None
@@ -47,8 +52,8 @@ def checked(name: str, value: object) -> WatchLines | None:
 
 def from_variable(variable: str, text: str) -> WatchLines | None:
     """Commas part the lines, unless line ends do, which lets a path hold a comma."""
-    lines = text.splitlines() if "\n" in text else text.split(",")
-    found = checked(variable, lines)
+    lines = [line.strip() for line in text.split("\n" if "\n" in text else ",")]
+    found = checked(variable, [line for line in lines if line])
     return found and WatchLines(found.lines, os.environ.get(LEDGER_VARIABLE, ""), prints=True)
 
 
@@ -70,12 +75,17 @@ def _append_once(ledger: str, entry: str) -> None:
             file.write(entry + "\n")
 
 
-def _settle(watch: WatchLines) -> str:
-    """Removes the ledger, and says which lines no kernel had."""
+def _settle(watch: WatchLines, failure: BaseException | None) -> str:
+    """Removes the ledger, and says which lines no kernel had.
+
+    A script that is being debugged usually fails, so only a failure that says more silences it.
+    """
     entries: list[dict[str, str]] = []
     with contextlib.suppress(OSError, ValueError), open(watch.ledger) as file:
         os.unlink(watch.ledger)
         entries.extend(map(json.loads, file))
+    if isinstance(failure, TlaOptionError) or (failure is not None and not entries):
+        return ""
     report: list[str] = []
     for line in watch.lines:
         problems = dict.fromkeys(entry[line] for entry in entries if line in entry)
@@ -91,18 +101,21 @@ def accounted_for(watch: WatchLines) -> Iterator[WatchLines]:
     owner = os.getpid()
     try:
         yield watch
-    finally:
-        report = _settle(watch) if os.getpid() == owner else ""
-    if report:
+    except BaseException as failure:
+        if os.getpid() == owner and (report := _settle(watch, failure)):
+            print(f"watch: error: {report}", file=sys.stderr)
+        raise
+    if os.getpid() == owner and (report := _settle(watch, None)):
         raise TlaOptionError(report)
 
 
 def _report_at_exit(watch: WatchLines, command: str, owner: int) -> None:
-    report = _settle(watch) if os.getpid() == owner else ""
-    if not report or hasattr(sys, "last_value"):  # the script's own failure says more
+    failure = getattr(sys, "last_value", None)
+    report = _settle(watch, failure) if os.getpid() == owner else ""
+    if not report:
         return
     print(f"{command}: error: {report}", file=sys.stderr, flush=True)
-    if command == "tla-run":
+    if command == "tla-run" and failure is None:
         with contextlib.suppress(OSError, ValueError):
             sys.stdout.flush()
         os._exit(_BAD_USAGE)  # nothing else can change the status this late

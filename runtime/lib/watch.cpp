@@ -31,11 +31,24 @@ sim::Options optionsOfTwin(const sim::Options &own) {
   return options;
 }
 
-std::string describeStop(const traces::Finding &fault) {
-  std::string note = "the values end at a fault";
+std::string describeFault(const traces::Finding &fault) {
+  std::string note = "a fault";
   if (!fault.locations.empty())
     note += fmt::format(" in line {}", fault.locations.front().line);
   return fmt::format("{}: {}", note, fault.message);
+}
+
+std::string describeDifference(const std::string &tensor, const Result &launch) {
+  // The twin's UB is larger, so it may survive what stops the launch.
+  auto overrun = std::ranges::find_if(launch.findings, [](const traces::Finding &finding) {
+    return finding.kind == traces::FindingKind::out_of_bounds &&
+           finding.severity == traces::Severity::error;
+  });
+  return fmt::format("the watched run left other values in '{}' than the launch did, {}", tensor,
+                     overrun != launch.findings.end()
+                         ? "so what it saw is in doubt after " + describeFault(*overrun)
+                         : "as a race, an atomic sum of floats or a read of unwritten memory may; "
+                           "what it saw may differ too");
 }
 
 } // namespace
@@ -62,14 +75,12 @@ Result Watch::around(const models::Chip &chip, const Launch &launch, const sim::
     ofTwin = makeSimulator(withProbeScratch(chip), optionsOfTwin(options))->run(twin, copies);
   });
   if (ofTwin.hasErrors())
-    watched.notes.push_back(describeStop(
-        *std::ranges::find(ofTwin.findings, traces::Severity::error, &traces::Finding::severity)));
+    watched.notes.push_back("the values end at " + describeFault(*std::ranges::find(
+                                                       ofTwin.findings, traces::Severity::error,
+                                                       &traces::Finding::severity)));
   for (size_t i = 0; i < launch.arguments.size() && !ofTwin.hasErrors(); ++i)
     if (!std::ranges::equal(launch.arguments[i].data, copies.arguments[i].data))
-      watched.notes.push_back(fmt::format(
-          "the watched run left other values in '{}' than the launch did, as a race, an atomic "
-          "sum of floats or a read of unwritten memory may; what it saw may differ too",
-          twin.arguments[i].name));
+      watched.notes.push_back(describeDifference(twin.arguments[i].name, result));
   if (!options.trace.empty() && !result.valuesOnly)
     traces::addWatched(options.trace, watched);
   return result;

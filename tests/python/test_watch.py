@@ -3,10 +3,13 @@
 import ml_dtypes
 import numpy as np
 import pytest
+import test_planners
+import test_rings
 from kernel_helpers import tensor
-from watch_support import CHIPS, line_of, marked, product, shifted_problem
+from watch_support import CHIPS, line_of, marked, product, relay, shifted_problem
 
 import flash_attention
+import mx_matmul
 import ring_attention
 import simt_spmv
 import tiles
@@ -137,3 +140,54 @@ def test_each_simt_thread_has_its_own_values():
     assert watched.one("row", thread=simt_spmv.TEAM) == 1
     assert [value.thread for value in watched["y[row]"]] == [simt_spmv.TEAM * r for r in range(5)]
     assert_close(watched.stack("y[row]"), problem.reference(*problem.float_inputs()), atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::tlasim.errors.TlaPortabilityWarning")
+@pytest.mark.parametrize(("split", "planner"), [("rows", "linear"), ("columns", "reuse")])
+def test_tiles_are_popped_once_they_have_arrived(chip, split, planner):
+    m, n, rng = 37, 50, np.random.default_rng(0)
+    a, b = rng.integers(-4, 4, (test_rings.TILES, m, n)), rng.integers(-4, 4, (n, n))
+    arrays = a.reshape(-1, n).astype("f2"), b.astype("f2"), np.zeros((len(a) * m, n), "f4")
+    arguments = *(tensor(array).mark_layout_dynamic() for array in arrays), m, n
+    kernel, options = test_rings.there_and_back, f"--planner {planner}"
+    compiled = tla.compile(kernel, *arguments, 2, split, options=options)
+    pieces = "result = outward.pop(", "outward.push(product(inward", "inward.push("
+    popped, multiplied, pushed = (line_of(piece, test_rings.__file__) for piece in pieces)
+    with tlasim.options(watch=[popped, multiplied, pushed]):
+        watched = compiled(*arguments, block_num=2).watched
+    assert watched.notes == []
+    for t in range(len(a)):
+        for line, expected in [(popped, a[t] @ b), (pushed, a[t])]:
+            halves = [value.array for value in watched.select(line=line, t=t)]
+            assert_equal(np.concatenate(halves, axis=int(split == "columns")), expected)
+        assert_equal(watched.one(line=multiplied, memory="l0a", t=t), a[t])
+        assert_equal(watched.one(line=multiplied, memory="ub", t=t), a[t] @ b)
+
+
+@pytest.mark.filterwarnings("ignore::tlasim.errors.TlaPortabilityWarning")
+def test_buffers_that_share_bytes(chip):
+    x = np.random.default_rng(0).random((2, 35000), np.float32)
+    arguments = tensor(x), tensor(np.zeros_like(x))
+    kernel, options = test_planners.scheduled, "--planner packed"
+    compiled = tla.compile(kernel, *arguments, (35000, 34560), "aAbB", options=options)
+    with tlasim.options(watch=line_of("tla.copy(buffers[row]", test_planners.__file__)):
+        first, second = compiled(*arguments).watched
+    assert_equal(first.array, x[:1])
+    assert_equal(second.array, x[1:, :34560])
+
+
+@pytest.mark.parametrize("dtype", ["fp8", "fp4"])
+def test_microscaled_operands_and_their_scales(dtype):
+    problem = mx_matmul.prepare(m=38, n=70, k=64, dtype=dtype, blocks=1)
+    pieces = "tla.copy(a_scale1", "tla.copy(b_scale1", "tla.copy(a0", "tla.copy(b0"
+    with tlasim.options(watch=[line_of(piece, mx_matmul.__file__) for piece in pieces]):
+        a_scale, b_scale, a, b = (value.array for value in problem.run().watched)
+    assert_equal(a * a_scale.repeat(32, axis=1), problem.inputs[0])
+    assert_equal(b * b_scale.repeat(32, axis=0), problem.inputs[1])
+
+
+def test_a_view_of_global_memory_is_read_after_the_waits_before_it(chip):
+    x = np.random.default_rng(0).random((4, 64), np.float32)
+    arguments = tensor(x), tensor(np.zeros_like(x))
+    with tlasim.options(watch=marked("relayed")):
+        assert_equal(tla.compile(relay, *arguments)(*arguments).watched.one("written"), x)

@@ -4,6 +4,7 @@ import contextvars
 import json
 import os
 import re
+import runpy
 import shutil
 import threading
 import zlib
@@ -14,9 +15,9 @@ import numpy as np
 import pytest
 from browser_support import TracePage, chromium
 from kernel_helpers import tensor
-from tla_sim_support import SHIFT, build, objdump, report, run
+from tla_sim_support import SAMPLES, SHIFT, build, objdump, report, run
 from trace_support import run_tool, view
-from watch_support import line_of, marked, number_of, overrun, shifted_problem
+from watch_support import just_past_ub, line_of, marked, number_of, overrun, shifted_problem
 
 import add
 import tlasim
@@ -64,6 +65,20 @@ def test_a_line_need_be_in_only_one_of_the_kernels():
         watch(VALUE.removeprefix("watch_"))
 
 
+def test_a_block_that_fails_still_says_which_line_it_lacked(capsys):
+    with pytest.raises(TlaError, match="no watched value"), tlasim.options(watch="other.py:3"):
+        shifted_problem()[2]().watched.one()
+    assert "cannot watch other.py:3: kernel 'shifted' has no file" in capsys.readouterr().err
+    with pytest.raises(KeyError), tlasim.options(watch=VALUE):
+        raise KeyError
+    assert capsys.readouterr().err == ""
+
+
+def test_the_variable_may_have_spaces_between_its_lines(monkeypatch):
+    monkeypatch.setenv("TLASIM_WATCH", f"{TILE}, {VALUE},")
+    assert shifted_problem()[2]().watched.names == ["tile", "value"]
+
+
 def test_another_thread_counts_for_the_block():
     _, _, launch, _ = shifted_problem()
     results = []
@@ -76,7 +91,9 @@ def test_another_thread_counts_for_the_block():
     assert len(results[0].watched) == 7
 
 
-@pytest.mark.parametrize("bad", ["fa.py", "fa.py:0", ":3", "fa.py:3:block=", "a.py:3:row=2-1", 7])
+@pytest.mark.parametrize(
+    "bad", ["fa.py", "fa.py:0", ":3", "fa.py:3:block=", "a.py:3:row=2-1", "\udcff.py:3", 7]
+)
 def test_a_malformed_line_is_refused(bad):
     with pytest.raises(TlaOptionError, match="such as"):
         tlasim.options(watch=[bad])
@@ -103,7 +120,7 @@ def test_a_line_may_choose_its_runs():
 
 def test_a_choice_that_is_not_one_value_says_what_there_is():
     watched = watch(VALUE, TILE)[1].watched
-    assert len(watched.select("value", row=range(2), block=[0, 1])) == 4
+    assert len(watched.select("value", row=range(2), block=np.arange(2))) == 4
     with pytest.raises(TlaError, match="4 watched values match; they differ in row, iteration"):
         watched.one("value", block=0)
     with pytest.raises(TlaError, match=r"(?s)no watched value has 'value', block=5.*7 f32 regis"):
@@ -129,6 +146,14 @@ def test_a_failed_launch_has_the_values_up_to_its_fault():
     watched = failure.value.result.watched
     np.testing.assert_array_equal(watched.stack("doubled"), np.concatenate([2 * ONES, 4 * ONES]))
     assert "the values end at a fault" in watched.notes[0]
+
+
+def test_values_that_outlive_a_fault_are_called_doubtful():
+    arguments = tensor(ONES), tensor(0 * ONES)
+    with pytest.raises(tla.TlaExecutionError) as failure, tlasim.options(watch=marked("past")):
+        tla.compile(just_past_ub, *arguments)(*arguments)
+    (note,) = failure.value.result.watched.notes
+    assert f"in doubt after a fault in line {number_of(*marked('past'))}" in note
 
 
 def read_trace(path):
@@ -184,6 +209,17 @@ def test_tla_sim_watches_a_captured_launch(chip):
     assert "recipe" not in objdump(replay[0])
 
 
+def test_the_first_version_of_a_recipe_and_of_watched_values_still_open():
+    """The kernel has `out[i] = i * i` in line 4, for four values of i."""
+    values = report(SAMPLES / "kernel-with-recipe-v1.bin", "--watch", "squares.py:4")["watched"]
+    assert [(v["name"], v["elements"]) for v in values["values"]] == [
+        ("out[i]", [i * i]) for i in range(4)
+    ]
+    trace = SAMPLES / "trace-with-watched-v1.h5"
+    assert "squares.py:4 out[i]: 4 i32 scalars, min 0, max 9" in view(trace)
+    assert read_trace(trace) == [0, 1, 4, 9]
+
+
 def test_tla_sim_watches_mlir_but_not_assembly():
     build(SHIFT)
     done = run("kernel.bin", "--watch", "kernel.s:7")
@@ -198,7 +234,7 @@ def test_tla_sim_watches_mlir_but_not_assembly():
 
 
 def test_tla_run_prints_a_summary_and_fails_for_a_line_in_no_kernel():
-    folder = Path("a:1,b")
+    folder = Path("é 中:1,b")
     folder.mkdir()
     tests = Path(__file__).parent
     for module in (
@@ -209,7 +245,7 @@ def test_tla_run_prints_a_summary_and_fails_for_a_line_in_no_kernel():
         shutil.copy(module, folder)
     (folder / "child.py").write_text("import watch_support\nwatch_support.shifted_problem()[2]()")
     script = folder / "main.py"
-    script.write_text("import os, sys\nos.system(f'{sys.executable} {sys.path[0]}/child.py')")
+    script.write_text("import os, sys\nos.system(f'{sys.executable} \"{sys.path[0]}/child.py\"')")
     Path("tmp").mkdir()
     environment = os.environ | {"TMPDIR": str(Path("tmp").resolve())}
     done = run_tool("tla-run", "--watch", f"b/{TILE}", "--watch", RESULT, script, env=environment)
@@ -219,6 +255,10 @@ def test_tla_run_prints_a_summary_and_fails_for_a_line_in_no_kernel():
         "tla-run", "--watch", RESULT, "--watch", f"{folder}/{TILE}", script, env=environment
     )
     assert (done.returncode, done.stdout) == (0, "") and "tile: 2 f32 tiles" in done.stderr
+    script.write_text("import child\nassert False, 'wrong values'")
+    done = run_tool("tla-run", "--watch", "other.py:3", script, env=environment)
+    assert done.returncode == 1 and "wrong values" in done.stderr
+    assert "cannot watch other.py:3" in done.stderr
     assert os.listdir("tmp") == []
     assert run_tool("tla-run", "--watch", "fa.py", script).returncode == 2
 
@@ -233,7 +273,8 @@ def test_the_page_draws_a_heat_map():
         shown = TracePage(browser, "page.html")
         shown.page.click("#tabs >> text=Watched")
         shown.page.select_option("[aria-label='Block and core']", index=1)
-        assert re.search(r"3 . 50.*1 NaN.*1 \+inf.*1 -inf", shown.text(".heat-legend"), re.DOTALL)
+        legend = r"(?s)3 . 50.*1 NaN, first at \[0, 0\].*1 \+inf.*1 -inf, first at \[0, 2\]"
+        assert re.search(legend, shown.text(".heat-legend"))
         pixels = shown.ask(
             "[...document.querySelector('.heat').getContext('2d').getImageData(0, 0, 50, 3).data]"
         )
@@ -252,4 +293,27 @@ def test_the_page_draws_a_heat_map():
         assert tooltip_at(0, 2, 3, 50).startswith("tile[0, 2] = -inf")
         shown.page.select_option("[aria-label='Variable']", index=1)
         assert tooltip_at(1, 5, 3, 64) == f"value[5] = {x[5, 5]:.7g}\niteration 1, row=1"
+        assert shown.faults == []
+
+
+def test_the_page_tells_a_full_mask_from_an_empty_one_and_keeps_names_as_text():
+    name = "<img src=x onerror=alert(1)>&amp;"
+    shutil.copy(Path(__file__).with_name("watch_support.py"), f"{name}.py")
+    x, _, launch, _ = runpy.run_path(f"{name}.py")["shifted_problem"](width=64)
+    x[:4], x[4:] = 1, -1
+    line = number_of(*marked("positive"))
+    with tlasim.options(watch=[f"{name}.py:{line}", f"{name}.py:{line}:block=9"]):
+        launch().save_trace("trace.h5")
+    view("trace.h5", "-o", "page.html")
+    with chromium() as browser:
+        shown = TracePage(browser, "page.html")
+        shown.page.click("#tabs >> text=Watched")
+        assert f"{name}.py:{line} positive: i1 mask" in shown.text("[aria-label='Variable']")
+        assert f"{name}.py:{line} gave no value" in shown.text("#panel > ul")
+        greens = []
+        for block in (0, 1):
+            shown.page.select_option("[aria-label='Block and core']", index=block)
+            pixel = "document.querySelector('.heat').getContext('2d').getImageData(0, 0, 1, 1)"
+            greens.append(shown.ask(f"{pixel}.data[1]"))
+        assert greens[0] > 200 and greens[1] < 50
         assert shown.faults == []

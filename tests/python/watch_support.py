@@ -113,3 +113,26 @@ def overrun(x: tla.Tensor, y: tla.Tensor) -> None:
                 far = rows_at(tile.ptr + turn // 2 * (1 << 24), 1, LANES, LANES)
                 doubled = far.load() * 2.0  # doubled!
                 store(doubled, tile)
+
+
+@tla.kernel(auto_sync="v0")
+def just_past_ub(x: tla.Tensor, y: tla.Tensor) -> None:
+    tile = rows_at(tla.allocate(LANES, tla.Float32, UB, 32) + (1 << 17), 1, LANES, LANES)
+    with tla.vector():
+        tla.copy(tile, x)  # past!
+        tla.copy(y, tile)
+
+
+@tla.kernel
+def relay(x: tla.Tensor, y: tla.Tensor) -> None:
+    """Writes y, and reads it back."""
+    tile = rows_at(tla.allocate((4, LANES), tla.Float32, UB, 32), 4, LANES, LANES)
+    loaded = tla.flag("loaded", tla.arch.MTE2, tla.arch.MTE3)
+    stored = tla.flag("stored", tla.arch.MTE3, tla.arch.MTE2)
+    with tla.vector():
+        for flag, target, source in (loaded, tile, x), (stored, y, tile):
+            tla.copy(target, source)
+            tla.set_flag(flag)
+            tla.wait_flag(flag)
+        written = part(y, 0, 0, 4, LANES)  # relayed!
+        tla.copy(tile, written)

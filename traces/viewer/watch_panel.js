@@ -67,12 +67,17 @@ class HeatMap {
     this.rowsEach = shape.slice(0, -1).reduce((a, b) => a * b, 1);
     this.columns = this.isRow ? values.length : shape[shape.length - 1];
     this.rows = this.isRow ? 1 : this.rowsEach * values.length;
-    this.least = Infinity;
-    this.most = -Infinity;
-    this.odd = { NaN: 0, "+inf": 0, "-inf": 0 };
-    this.forEach((number) => {
+    // A full mask must not look like an empty one.
+    [this.least, this.most] = variable.array_dtype === "bool" ? [0, 1] : [Infinity, -Infinity];
+    const none = () => ({ count: 0, first: "" });
+    this.odd = { NaN: none(), "+inf": none(), "-inf": none() };
+    this.forEach((number, row, column) => {
       const oddity = oddityOf(number);
-      if (oddity) return void this.odd[oddity]++;
+      if (oddity) {
+        this.odd[oddity].count++;
+        this.odd[oddity].first ||= `, first at [${row}, ${column}]`;
+        return;
+      }
       this.least = Math.min(this.least, number);
       this.most = Math.max(this.most, number);
     });
@@ -162,11 +167,10 @@ class HeatMap {
       made.style.background = `linear-gradient(to right, ${stops.map((c) => `rgb(${c})`)})`;
       return made;
     };
-    const scale = [
-      formatElement(this.least),
-      swatch(HEAT_STOPS, "scale"),
-      formatElement(this.most),
-    ];
+    const scale =
+      this.least === this.most
+        ? [swatch([HEAT_STOPS[0]]), formatElement(this.least)]
+        : [formatElement(this.least), swatch(HEAT_STOPS, "scale"), formatElement(this.most)];
     const oddities = /** @type {(keyof typeof ODD_COLOURS)[]} */ (Object.keys(ODD_COLOURS));
     return element(
       "div",
@@ -179,7 +183,7 @@ class HeatMap {
             "span",
             "",
             swatch([ODD_COLOURS[name]]),
-            `${formatCount(this.odd[name])} ${name}`,
+            `${formatCount(this.odd[name].count)} ${name}${this.odd[name].first}`,
           ),
         ),
     );

@@ -1,24 +1,15 @@
 #include "watch/products.h"
 
 #include "lowering/provenance.h"
+#include "watch/results.h"
 
 #include <llvm/ADT/DenseSet.h>
-#include <llvm/ADT/SetVector.h>
-
-#include <algorithm>
 
 namespace tlasim::compiler {
 
 using namespace mlir;
 
 namespace {
-
-bool isTile(Value value) { return mlir::isa<tla::TensorType>(value.getType()); }
-
-bool holdsNumbers(Value value) {
-  return mlir::isa<tla::TensorType, tla::VectorType, tla::MaskType>(value.getType()) ||
-         tla::scalarDType(value.getType());
-}
 
 /// Constants are pooled, and rings put their signals between the operations of any statement.
 bool belongsNowhere(Operation *op) {
@@ -31,13 +22,25 @@ bool isPartOf(Value part, Value whole) {
   return static_cast<bool>(part);
 }
 
-/// The operations that one pass of Python through a statement made, in one block.
-class Staging {
+/// Also through the views of it.
+Operation *firstAccessOf(Value view) {
+  Operation *first = nullptr;
+  view.getParentBlock()->walk([&](Operation *op) {
+    bool isAccess = !isMemoryEffectFree(op) && llvm::any_of(op->getOperands(), [&](Value operand) {
+      return isPartOf(operand, view);
+    });
+    first = isAccess ? op : nullptr;
+    return isAccess ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  return first;
+}
+
+/// Finds the products of one staging.
+class Collector {
 public:
-  /// The statement is the last of each operation's first `depth` calls.
-  Staging(SourceMap &map, const Statement &statement, ArrayRef<Operation *> ops, size_t depth,
-          std::vector<Product> &products)
-      : map(map), statement(statement), ops(ops), depth(depth), products(products) {
+  Collector(SourceMap &map, const Statement &statement, ArrayRef<Operation *> ops, size_t depth,
+            std::vector<Product> &products)
+      : map(map), staging{statement, ops, depth, {}}, products(products) {
     for (Operation *op : ops) {
       if (statement.hasBody())
         members.insert(op);
@@ -49,11 +52,8 @@ public:
   void collect(bool isUnrolledAlone) {
     if (collectFromHeader())
       return;
-    SmallVector<Value> results = isUnrolledAlone ? resultsOfEachTurn() : SmallVector<Value>();
-    if (results.empty())
-      results = findResults();
-    for (auto [value, name] : llvm::zip(results, namesOf(results))) {
-      if (isTile(value))
+    for (const auto &[name, value] : findResults(map, staging, isUnrolledAlone)) {
+      if (mlir::isa<tla::TensorType>(value.getType()))
         addResultTile(value, name);
       else if (name != "_")
         products.push_back({name, value, after(value.getDefiningOp())});
@@ -71,14 +71,14 @@ private:
     return {op->getBlock(), std::next(op->getIterator())};
   }
 
-  bool isDirect(Operation *op) const { return map.callsOf(op).size() == depth; }
-
-  /// A `for` gives its index, and an `if` or `while` its condition.
+  /// A `for` gives its indices, and an `if` or `while` its condition.
   bool collectFromHeader() {
-    if (statement.keyword == "for" && statement.targets.size() == 1) {
-      if (auto loop = dyn_cast<flow::ForOp>(ops.back()))
-        products.push_back({statement.targets.front(), loop.getBody()->getArgument(0),
-                            before(&loop.getBody()->front())});
+    if (statement.keyword == "for") {
+      if (auto loop = dyn_cast<flow::ForOp>(ops.back())) {
+        auto [indices, place] = findIndices(map, loop);
+        for (const auto &[name, value] : indices)
+          products.push_back({name, value, {loop.getBody(), place}});
+      }
       return true;
     }
     if (statement.keyword != "if" && statement.keyword != "elif" && statement.keyword != "while")
@@ -87,70 +87,6 @@ private:
     if (branch != ops.rend())
       products.push_back({"condition", (*branch)->getOperand(0), before(*branch)});
     return true;
-  }
-
-  /// What later statements use, and what the last operation gives for nobody.
-  SmallVector<Value> findResults() const {
-    SmallVector<Value> results;
-    for (Operation *op : ops) {
-      if (statement.hasBody() && op->getNumRegions() > 0)
-        continue;
-      auto leaves = [&](Value value) {
-        return llvm::any_of(value.getUsers(), [&](Operation *by) { return !members.contains(by); });
-      };
-      bool isGiven = llvm::any_of(op->getResults(), leaves) || op == ops.back();
-      // The unused half of a pair keeps its place among the targets.
-      for (Value value : op->getResults())
-        if (holdsNumbers(value) &&
-            (leaves(value) || (isGiven && value.use_empty() && op->getNumRegions() == 0)))
-          results.push_back(value);
-    }
-    return results;
-  }
-
-  /// Each turn of an unrolled `total = total + x` hands its result to the next, and only the
-  /// repetition shows where one ends.
-  SmallVector<Value> resultsOfEachTurn() const {
-    SmallVector<Value> results;
-    if (ops.back()->getNumResults() != 1 || !holdsNumbers(ops.back()->getResult(0)))
-      return results;
-    auto isAlike = [](Operation *a, Operation *b) {
-      return a->getName() == b->getName() && a->getLoc() == b->getLoc() &&
-             a->getNumResults() == b->getNumResults();
-    };
-    size_t period = 1;
-    while (ops.size() % period != 0 ||
-           !std::equal(ops.begin() + period, ops.end(), ops.begin(), isAlike))
-      ++period;
-    for (size_t end = period; end <= ops.size(); end += period)
-      results.push_back(ops[end - 1]->getResult(0));
-    return results;
-  }
-
-  std::vector<std::string> namesOf(ArrayRef<Value> results) const {
-    const std::vector<std::string> &targets = statement.targets;
-    // A helper may return its values in any order.
-    bool areInOrder = llvm::all_of(results, [&](Value value) {
-      return isDirect(value.getDefiningOp()) && !targets.empty() &&
-             results.size() % targets.size() == 0;
-    });
-    std::vector<std::string> names;
-    for (auto [index, value] : llvm::enumerate(results)) {
-      bool isLikeLast =
-          isTile(value) ? isTile(results.back()) : value.getType() == results.back().getType();
-      if (targets.size() == 1 ? isLikeLast : areInOrder)
-        names.push_back(targets[index % targets.size()]);
-      else
-        names.push_back(innerNameOf(value.getDefiningOp()));
-    }
-    return names;
-  }
-
-  std::string innerNameOf(Operation *op) const {
-    std::string name = map.variableOf(op, depth);
-    if (name.empty() && statement.keyword == "return")
-      name = map.callsOf(op)[depth - 1].function;
-    return name.empty() ? op->getName().stripDialect().str() : name;
   }
 
   /// A tile is shown once, when the statement has filled it or waited for it.
@@ -172,16 +108,17 @@ private:
         llvm::any_of(covered, [&](Operation *op) { return isPartOf(writtenTensor(op), tile); }))
       return;
     if (cast<tla::TensorType>(tile.getType()).getMemory() == isa::Memory::gm)
-      return products.push_back({name, tile, after(made)});
+      return products.push_back({name, tile, after(made), nullptr, firstAccessOf(tile)});
     auto wait = llvm::find_if(llvm::reverse(ops), llvm::IsaPred<tla::CrossWaitOp, tla::WaitFlagOp>);
     if (wait != ops.rend() && !isAwaitedToBeFilled(tile))
       products.push_back({name, tile, after((*wait)->isBeforeInBlock(made) ? made : *wait), *wait});
   }
 
-  /// As a ring's slot is by its producer.
+  /// As a ring's slot is by its producer. Its consumer's vector functions may write it too.
   bool isAwaitedToBeFilled(Value tile) const {
     return llvm::any_of(tile.getUsers(), [&](Operation *user) {
-      return !members.contains(user) && writtenTensor(user) == tile;
+      return !members.contains(user) && writtenTensor(user) == tile &&
+             !mlir::isa<tla::ScalarStoreOp>(user) && !user->getParentOfType<tla::VecFuncOp>();
     });
   }
 
@@ -197,7 +134,8 @@ private:
     std::string name =
         map.nameOfTile(tile, op, [&](Operation *made) { return members.contains(made); });
     if (auto store = dyn_cast<tla::ScalarStoreOp>(op)) {
-      bool isTarget = isDirect(op) && statement.targets.size() == 1;
+      bool isTarget = map.callsOf(op).size() == staging.depth && statement.targets.size() == 1 &&
+                      statement.targets.front().ends_with(']');
       return products.push_back(
           {isTarget ? statement.targets.front() : name, store.getValue(), after(op)});
     }
@@ -205,12 +143,11 @@ private:
   }
 
   SourceMap &map;
-  const Statement &statement;
-  ArrayRef<Operation *> ops;
-  size_t depth;
+  Staging staging;
+  const Statement &statement = staging.statement;
+  ArrayRef<Operation *> ops = staging.ops;
+  llvm::SetVector<Operation *> &members = staging.members;
   std::vector<Product> &products;
-  /// With those inside them, in program order.
-  SetVector<Operation *> members;
   /// The writes that are shown as part of a result.
   DenseSet<Operation *> covered;
 };
@@ -225,13 +162,17 @@ public:
     size_t openDepth = 0;
     auto close = [&] {
       if (!open.empty())
-        Staging(map, statement, open, openDepth, products).collect(isUnrolledAlone(block));
+        Collector(map, statement, open, openDepth, products).collect(isUnrolledAlone(block));
       open.clear();
     };
     for (Operation &op : block) {
       if (belongsNowhere(&op))
         continue;
       size_t depth = depthOf(&op);
+      // tla.get_thread_binding opens regions that hold the statements after it too.
+      if (depth > 0 && !statement.hasBody() && mlir::isa<tla::VectorOp, tla::VecFuncOp>(op) &&
+          !holdsNoOtherLine(&op))
+        depth = 0;
       if (!open.empty() && (depth != openDepth ||
                             sharedCalls(map.callsOf(&op), map.callsOf(open.back())) + 1 < depth))
         close();
@@ -262,19 +203,27 @@ private:
     return 0;
   }
 
-  /// Whether it only computes a part of the header, whereas a body has lines of its own.
-  bool isUsedByHeader(Operation *op) {
+  bool holdsNoOtherLine(Operation *op) {
     return !op->walk([&](Operation *inner) {
                 return belongsNowhere(inner) || depthOf(inner) > 0 ? WalkResult::advance()
                                                                    : WalkResult::interrupt();
-              }).wasInterrupted() &&
+              }).wasInterrupted();
+  }
+
+  /// Whether it only computes a part of the header, whereas a body has lines of its own.
+  bool isUsedByHeader(Operation *op) {
+    return holdsNoOtherLine(op) &&
            llvm::all_of(op->getUsers(), [&](Operation *user) { return depthOf(user) > 0; });
   }
 
+  /// Whether it feeds itself in an unrolled loop where no other line makes an operation.
   bool isUnrolledAlone(Block &block) {
-    const Statement *header =
-        statement.readsItsTarget ? map.statementsOf(file).loopAround(statement) : nullptr;
-    if (header == nullptr)
+    auto [header, end] = map.statementsOf(file).loopAround(statement);
+    if (!statement.readsItsTarget || header == nullptr)
+      return false;
+    const std::set<int> &staged = map.stagedLines.at(file);
+    if (std::any_of(staged.upper_bound(header->last), staged.upper_bound(end),
+                    [&](int line) { return line < statement.first || line > statement.last; }))
       return false;
     const std::vector<Frame> &around = map.callsOf(block.getParentOp());
     return around.empty() || around.back().file != file || around.back().line < header->first ||

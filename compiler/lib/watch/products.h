@@ -14,6 +14,8 @@ struct Product {
   mlir::OpBuilder::InsertPoint place;
   /// For a tile: the last operation that writes or awaits it, if there is one.
   mlir::Operation *source = nullptr;
+  /// For a view of global memory: the first operation that reads or writes through it, if any.
+  mlir::Operation *access = nullptr;
 };
 
 /// All that the statement at this line produces, wherever it was staged.

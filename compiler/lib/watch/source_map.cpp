@@ -75,11 +75,4 @@ std::string SourceMap::nameOfTile(Value tile, Operation *user,
   return allocate ? allocate.getName().str() : "tile";
 }
 
-std::string SourceMap::nameOfIndex(flow::ForOp loop) {
-  const std::vector<Frame> &frames = callsOf(loop);
-  Statement header =
-      frames.empty() ? Statement() : statementAt(frames.back().file, frames.back().line);
-  return header.keyword == "for" && header.targets.size() == 1 ? header.targets.front() : "index";
-}
-
 } // namespace tlasim::compiler

@@ -29,7 +29,6 @@ public:
   /// that are `hidden` from the author give no name.
   std::string nameOfTile(mlir::Value tile, mlir::Operation *user,
                          llvm::function_ref<bool(mlir::Operation *)> isHidden);
-  std::string nameOfIndex(flow::ForOp loop);
 
   tla::KernelOp kernel;
   const Sources &sources;

@@ -47,16 +47,45 @@ size_t findOutermost(StringRef text, StringRef word) {
   return StringRef::npos;
 }
 
-void addTargets(StringRef list, std::vector<std::string> &targets) {
+/// Whether one pair of brackets holds all of it.
+bool isEnclosed(StringRef text) {
+  size_t kind = text.size() < 2 ? StringRef::npos : StringRef("([").find(text.front());
+  return kind != StringRef::npos &&
+         findOutermost(text.drop_front(), StringRef(")]").substr(kind, 1)) == text.size() - 2;
+}
+
+/// Of a tuple or a list, with or without its brackets.
+std::vector<StringRef> itemsOf(StringRef list) {
+  if (isEnclosed(list = list.trim()))
+    list = list.drop_front().drop_back();
+  std::vector<StringRef> items;
   while (!(list = list.trim()).empty()) {
     size_t comma = findOutermost(list, ",");
-    StringRef one = list.substr(0, comma).trim();
-    if (one.size() > 1 && nestingOf(one.front()) > 0 && nestingOf(one.back()) < 0)
-      addTargets(one.drop_front().drop_back(), targets);
-    else if (!one.empty())
-      targets.push_back(one.str());
+    items.push_back(list.substr(0, comma).trim());
     list = comma == StringRef::npos ? "" : list.substr(comma + 1);
   }
+  return items;
+}
+
+void addTargets(StringRef list, std::vector<std::string> &targets) {
+  for (StringRef one : itemsOf(list)) {
+    if (isEnclosed(one))
+      addTargets(one, targets);
+    else if (!one.empty())
+      targets.push_back(one.str());
+  }
+}
+
+void addAssigned(StringRef left, StringRef right, Statement &statement) {
+  std::vector<StringRef> targets = itemsOf(left), values = itemsOf(right);
+  bool isComprehension =
+      values.size() == 1 && findOutermost(values.front(), " for ") != StringRef::npos;
+  statement.unpacks = values.size() == 1 && !isComprehension;
+  if (targets.size() < 2 || targets.size() != values.size())
+    return addTargets(left, statement.targets);
+  for (auto [target, value] : llvm::zip(targets, values))
+    if (target.ends_with("]") || !llvm::all_of(value, isInWord))
+      addTargets(target, statement.targets);
 }
 
 bool holdsWord(StringRef text, StringRef word) {
@@ -75,6 +104,12 @@ void studyStatement(StringRef code, Statement &statement) {
     statement.keyword = word.str();
     if (word == "for")
       addTargets(code.slice(word.size(), findOutermost(code, " in ")), statement.targets);
+    if (size_t as = findOutermost(code, " as "); word == "with" && as != StringRef::npos) {
+      StringRef rest = code.slice(as + std::string_view(" as ").size(), findOutermost(code, ":"));
+      addTargets(rest.substr(0, findOutermost(rest, ",")), statement.targets);
+    }
+    if (word == "return")
+      statement.expression = code.drop_front(word.size()).trim();
     return;
   }
   size_t equals = findOutermost(code, "=");
@@ -85,7 +120,8 @@ void studyStatement(StringRef code, Statement &statement) {
   StringRef operation = left.drop_front(assigned.size());
   if (right.starts_with("=") || left.ends_with("!") || operation == "<" || operation == ">")
     return;
-  addTargets(assigned.substr(0, findOutermost(assigned, ":")), statement.targets);
+  statement.expression = right.trim();
+  addAssigned(assigned.substr(0, findOutermost(assigned, ":")), right, statement);
   statement.readsItsTarget = statement.targets.size() == 1 &&
                              (!operation.empty() || holdsWord(right, statement.targets.front()));
 }
@@ -136,13 +172,22 @@ const Statement *Statements::at(int line) const {
   return found != all.end() && found->first <= line ? &*found : nullptr;
 }
 
-const Statement *Statements::loopAround(const Statement &only) const {
-  const Statement *found = at(only.first);
-  if (found == nullptr || found == all.data())
-    return nullptr;
-  const Statement *header = found - 1;
-  bool isLast = found == &all.back() || found[1].indent < found->indent;
-  return header->keyword == "for" && header->indent < found->indent && isLast ? header : nullptr;
+std::pair<const Statement *, int> Statements::loopAround(const Statement &inner) const {
+  const Statement *found = at(inner.first);
+  int indent = inner.indent;
+  for (const Statement *header = found; header != nullptr && header != all.data();) {
+    if ((--header)->indent >= indent)
+      continue;
+    indent = header->indent;
+    if (header->keyword == "def")
+      break;
+    if (header->keyword != "for" && header->keyword != "while")
+      continue;
+    while (found != &all.back() && found[1].indent > indent)
+      ++found;
+    return {header, found->last};
+  }
+  return {};
 }
 
 } // namespace tlasim::compiler

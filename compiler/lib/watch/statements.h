@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace tlasim::compiler {
@@ -11,8 +12,13 @@ struct Statement {
   int first = 0, last = 0, indent = 0;
   /// Such as "for" or "return"; empty for an assignment or an expression.
   std::string keyword;
-  /// What it assigns, or the variables of a `for`.
+  /// What it assigns, or the variables of a `for` or `with`. In `a, b = b, a + b` it is only `b`,
+  /// since nothing is computed for `a`.
   std::vector<std::string> targets;
+  /// What an assignment has on its right, or what is returned.
+  std::string expression;
+  /// Whether several targets take one tuple apart, and do not have an expression each.
+  bool unpacks = false;
   /// As in `a += b` or `a = a + b`.
   bool readsItsTarget = false;
 
@@ -27,8 +33,8 @@ public:
 
   /// Null for a blank line or a comment.
   const Statement *at(int line) const;
-  /// The `for` whose whole body it is, or null.
-  const Statement *loopAround(const Statement &only) const;
+  /// The header of the innermost loop around it in its function, or null; and the loop's last line.
+  std::pair<const Statement *, int> loopAround(const Statement &inner) const;
 
 private:
   std::vector<Statement> all;

@@ -6,10 +6,12 @@
 #include "isa/recipe.h"
 #include "passes/passes.h"
 #include "watch/products.h"
+#include "watch/results.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 
 namespace tlasim::compiler {
@@ -17,6 +19,10 @@ namespace tlasim::compiler {
 using namespace mlir;
 
 namespace {
+
+/// Those of a watched value, by which it is chosen just as by the variables of its loops.
+constexpr std::array<StringLiteral, 6> kWatchedAttributes{"name",  "line",   "kind",
+                                                          "dtype", "memory", "core"};
 
 isa::Pipe pipeOfSource(Operation *op) {
   if (op->getParentOfType<tla::VecFuncOp>())
@@ -35,6 +41,11 @@ Value describeTileProbe(const Product &product, isa::Arch arch, isa::Probe &prob
   if (product.source != nullptr) {
     probe.pipe = pipeOfSource(product.source);
     probe.followsWaits = mlir::isa<tla::CrossWaitOp, tla::WaitFlagOp>(product.source);
+  }
+  // The scalar unit runs ahead of the waits that make global memory safe to read.
+  if (product.access != nullptr) {
+    probe.pipe = pipeOfSource(product.access);
+    probe.followsWaits = true;
   }
   if (crossesCores(product.source)) {
     auto copy = cast<tla::CopyOp>(product.source);
@@ -122,13 +133,18 @@ private:
       if (auto loop = dyn_cast<flow::ForOp>(op))
         loops.push_back(loop);
     SmallVector<Value> indices;
-    for (flow::ForOp loop : llvm::reverse(loops)) {
-      std::string stem = map.nameOfIndex(loop), name = stem;
-      for (int number = 2; llvm::is_contained(probe.loops, name); ++number)
-        name = fmt::format("{}_{}", stem, number);
-      probe.loops.push_back(name);
-      indices.push_back(loop.getBody()->getArgument(0));
-    }
+    auto isTaken = [&](const std::string &name) {
+      return llvm::is_contained(probe.loops, name) ||
+             llvm::is_contained(kWatchedAttributes, name) || parseEnum<isa::WatchCoordinate>(name);
+    };
+    for (flow::ForOp loop : llvm::reverse(loops))
+      for (const auto &[stem, index] : findIndices(map, loop).first) {
+        std::string name = stem;
+        for (int number = 2; isTaken(name); ++number)
+          name = fmt::format("{}_{}", stem, number);
+        probe.loops.push_back(name);
+        indices.push_back(index);
+      }
     planned.push_back({std::move(probe), product.place, value, indices});
   }
 
@@ -180,10 +196,12 @@ private:
     };
     addNearest(std::make_reverse_iterator(next), staged.rend());
     addNearest(next, staged.end());
-    std::string problem =
-        fmt::format("line {} produces no tile, register, mask or scalar in kernel '{}'{}; ",
-                    quoteLine(file, line), original.name,
-                    isStaged || isBlank ? "" : ", which skips it or works it out while compiling");
+    std::string problem = fmt::format(
+        "line {} produces no tile, register, mask or scalar in kernel '{}'{}; ",
+        quoteLine(file, line), original.name,
+        isStaged || isBlank
+            ? ""
+            : ", which skips it, works it out while compiling or only renames a value there");
     if (nearest.empty())
       problem += "nor does any other line of that file";
     else

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, overload
 
@@ -59,7 +59,9 @@ def _read(watch: _native.Watch) -> list[WatchedValue]:
 
 
 def _is_among(value: object, wanted: object) -> bool:
-    return value in wanted if isinstance(wanted, range | list | tuple | set) else value == wanted
+    if isinstance(wanted, Container) and not isinstance(wanted, str):
+        return value in wanted
+    return bool(value == wanted)
 
 
 def _coordinates(value: WatchedValue) -> dict[str, Any]:
@@ -144,7 +146,7 @@ class Watched(Sequence[WatchedValue]):
         if chosen := self.select(name, **wanted):
             return chosen
         asked = [repr(name)] * (name is not None) + [f"{k}={v!r}" for k, v in wanted.items()]
-        there = f"there are\n{self}" if self or self.notes else "this launch watched no line"
+        there = f"there are\n{self}" if self or self.notes else "this launch had no watched line"
         raise TlaError(f"no watched value has {', '.join(asked) or 'been recorded'}; {there}")
 
     @entry_point

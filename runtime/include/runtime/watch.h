@@ -20,7 +20,7 @@ public:
   /// `lines` are those that the twin was compiled for. Throws InputError.
   Watch(isa::Kernel twin, const std::vector<std::string> &lines, double maxMib);
 
-  /// Runs the twin, and then `launchItself`. If that has written the trace that the options name,
+  /// Runs `launchItself`, and then the twin. If it has written the trace that the options name,
   /// the values are added to it.
   Result around(const models::Chip &chip, const Launch &launch, const sim::Options &options,
                 const std::function<Result()> &launchItself);

@@ -23,7 +23,7 @@ class Program:
         """The kernel, for `tla.compile`."""
         file = f"<random kernel {self.seed}>"
         linecache.cache[file] = (len(self.source), None, self.source.splitlines(True), file)
-        return self._define(tla, file)
+        return self.define(tla, file)
 
     def arguments(self):
         """Fresh arrays and numbers, by name, in the order of the kernel's parameters."""
@@ -40,7 +40,7 @@ class Program:
         """How the arguments after a launch differ from what NumPy makes of the same text."""
         expected = self.arguments()
         with np.errstate(all="ignore"):
-            self._define(eager, "<eager>")(*map(eager.argument, expected.values()))
+            self.define(eager, "<eager>")(*map(eager.argument, expected.values()))
         problems = []
         for name, want in expected.items():
             if isinstance(want, np.ndarray) and (bad := differences(arguments[name], want)).any():
@@ -48,7 +48,8 @@ class Program:
                 problems.append(f"{name}[{at}] is {arguments[name][at]}, not {want[at]}")
         return problems
 
-    def _define(self, language, file):
+    def define(self, language, file):
+        """The kernel, over `tla` or over the module `eager`."""
         names = {"tla": language, "__name__": f"random_kernel_{self.seed}"}
         exec(compile(self.source, file, "exec"), names)
         return names["program"]
