@@ -84,6 +84,8 @@ def test_a_mixed_launch_replays_without_its_pipe_buffer(tmp_path):
     report = tla_sim_support.report(folder / "kernel.bin", "--case", folder / "case.h5")
     assert (report["chip"], report["cycles"]) == ("Ascend910B2", result.cycles)
     assert tla_sim_support.report(folder / "kernel.bin", "--timing-only")["findings"] == []
+    notes = tla_sim_support.run(folder / "kernel.bin").stderr
+    assert "compile-time samples" in notes and "invented data decided" not in notes
 
 
 @tla.kernel(auto_sync="v0")

@@ -1,5 +1,6 @@
 #include "chip/run.h"
 
+#include "chip/pipe_buffer.h"
 #include "chip/steering.h"
 #include "native/native_run.h"
 #include "sim/native.h"
@@ -78,8 +79,11 @@ bool Run::mayBeMisled(CoreId core, const isa::op::Load &load) const {
 }
 
 void Run::noteSteering(const Box *source) {
-  bool holdsWhatWasGiven = source != nullptr && source->memory == isa::Memory::gm &&
-                           !memories.mayChange(source->start.owner());
+  bool isGlobal = source != nullptr && source->memory == isa::Memory::gm;
+  // The scalar unit reads only records there, which hold the other core's operands and no data.
+  if (isGlobal && isInPipeBuffer(kernel, source->start))
+    return;
+  bool holdsWhatWasGiven = isGlobal && !memories.mayChange(source->start.owner());
   result.inventedDataSteered |=
       holdsWhatWasGiven ? launch.arguments[source->start.owner()].invented : hasInventedData;
 }
