@@ -50,6 +50,17 @@ void visitProbe(auto &probe, auto visit) {
                       probe.reach, probe.target, probe.pipe, probe.followsWaits));
 }
 
+/// A kernel's own `print` may have any text, so one that looks like a probe's proves nothing.
+bool isPossible(const Probe &probe) {
+  if (probe.pipe == Pipe::ALL || probe.rank > static_cast<int64_t>(kMaxRank) ||
+      (!isLinear(probe.tag) && probe.rank != 2))
+    return false;
+  if (probe.kind == ProbeKind::tile)
+    return probe.rank >= (probe.reach == ProbeReach::own ? 1 : 2);
+  return probe.reach == ProbeReach::own && probe.lanes <= lanesOf(DType::f4e2m1) &&
+         (probe.kind != ProbeKind::mask || probe.type == DType::i1);
+}
+
 } // namespace
 
 WatchedLine WatchedLine::parse(std::string_view text) {
@@ -131,8 +142,7 @@ std::optional<Probe> Probe::parse(std::string_view text) {
       field = static_cast<T>(number);
     }
   });
-  isValid = isValid && !fields.fail() && probe.rank <= static_cast<int64_t>(kMaxRank) &&
-            probe.pipe != Pipe::ALL && (isLinear(probe.tag) || probe.rank == 2);
+  isValid = isValid && !fields.fail() && isPossible(probe);
   for (std::string loop; fields >> std::quoted(loop);)
     probe.loops.push_back(loop);
   if (!isValid || std::ssize(format.types) != probe.operandCount())

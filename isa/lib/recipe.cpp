@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::string_view kRecipeMark = "\033recipe ";
 constexpr uLong kMaxRecipeBytes = uLong{256} << 20;
+constexpr uLong kBestDeflateRatio = 1032;
 
 } // namespace
 
@@ -54,7 +55,8 @@ Recipe recipeOf(const Kernel &kernel) {
   uLong size = 0;
   kept.remove_prefix(std::from_chars(kept.data(), kept.data() + kept.size(), size).ptr -
                      kept.data());
-  std::string plain(size <= kMaxRecipeBytes ? size : 0, '\0');
+  std::string plain(size <= std::min(kMaxRecipeBytes, kBestDeflateRatio * kept.size()) ? size : 0,
+                    '\0');
   size = plain.size();
   bool isWhole =
       kept.starts_with(' ') &&

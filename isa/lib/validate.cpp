@@ -68,7 +68,27 @@ void checkNative(const Kernel &kernel, const NativeCode &native) {
             "'{}' takes '{}', which is neither a type nor a memory", native.symbol, parameter);
 }
 
+/// A zero byte would end any message or path that the name goes into.
+void checkNames(const Kernel &kernel) {
+  auto check = [](std::string_view kind, const std::string &name) {
+    require(name.find('\0') == std::string::npos, "the name of {} has a zero byte after '{}'", kind,
+            name.c_str());
+  };
+  check("the kernel", kernel.name);
+  for (const Argument &argument : kernel.arguments)
+    check("an argument", argument.name);
+  for (const Allocation &allocation : kernel.allocations)
+    check("an allocation", allocation.name);
+  for (const SyncName &sync : kernel.syncNames)
+    check("a flag or mutex", sync.name);
+  for (const Function &function : kernel.functions)
+    check("a function", function.name);
+  for (const SourceFile &source : kernel.sources)
+    check("a source", source.path);
+}
+
 void checkTables(const Kernel &kernel) {
+  checkNames(kernel);
   require(within(kernel.blockCount, kMaxBlocks + 1), "the block count is out of range");
   require(kernel.clusterDims.empty() || kernel.clusterDims.size() == 3,
           "a cluster has three extents");

@@ -136,7 +136,8 @@ Snapshot::Snapshot(const isa::Probe &probe, std::span<const int64_t> operands) :
     layout = isa::packedLayout<int64_t>({}, probe.type, {probe.lanes});
   } else {
     value = operands[0];
-    order = static_cast<ProbeOrder>(operands[1]);
+    if (probe.rank == 2 && static_cast<uint64_t>(operands[1]) < enumInfo(order).values.size())
+      order = static_cast<ProbeOrder>(operands[1]);
     auto stride = operands.begin() + 2, origin = stride + probe.strideCount();
     auto coord = origin + probe.rank;
     layout = {probe.tag, {}, {stride, origin}, {origin, coord}, {coord, operands.end()}};
@@ -154,10 +155,12 @@ std::vector<std::byte> Snapshot::read(const CoreMemory &memory, const isa::Comma
     appendElement(array, probe->type, value);
   } else if (probe->kind == isa::ProbeKind::mask) {
     // A lane reads the bit of its first byte.
-    const std::byte *bits = memory.at(isa::Memory::ub, pointer);
+    std::span<std::byte> ub = bytesAround(memory, isa::Memory::ub, pointer);
     for (int64_t lane = 0; lane < probe->lanes; ++lane) {
-      int64_t bit = lane * isa::kVectorBytes / probe->lanes;
-      array.push_back(bits[bit / 8] >> bit % 8 & std::byte{1});
+      int64_t bit = pointer.offset() * 8 + lane * isa::kVectorBytes / probe->lanes;
+      bool isInside = bit / 8 < std::ssize(ub);
+      outside += isInside ? 0 : 1;
+      array.push_back(isInside ? ub[bit / 8] >> bit % 8 & std::byte{1} : std::byte{});
     }
   } else {
     isa::Memory kind = probe->kind == isa::ProbeKind::tile ? probe->memory : isa::Memory::ub;

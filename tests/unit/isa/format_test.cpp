@@ -107,6 +107,17 @@ TEST(Binary, RefusesInvalidContentUnderAGoodChecksum) {
   EXPECT_ERROR(decodeKernel(encodeKernel(kernel), "k.bin"), "'dst' cannot be register 32");
 }
 
+TEST(Binary, RefusesANameThatWouldCutMessagesShort) {
+  Kernel kernel = assemble(kDoubler, "k.s");
+  for (std::string *name :
+       {&kernel.name, &kernel.arguments[0].name, &kernel.allocations[0].name,
+        &kernel.syncNames[0].name, &kernel.functions[0].name, &kernel.sources[0].path}) {
+    *name = std::string("a\0b", 3);
+    EXPECT_ERROR(decodeKernel(encodeKernel(kernel), "k.bin"), "has a zero byte after 'a'");
+    *name = "a";
+  }
+}
+
 TEST(Binary, GivesMissingTrailingOperandsTheirDefault) {
   Kernel kernel = assemble(kDoubler, "k.s");
   Kernel older = kernel;
