@@ -180,6 +180,28 @@ def test_traces_hold_the_values_and_damage_is_named():
     assert done.returncode == 2 and "outside /watched/data" in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"offset":800', '"offset":0', "starts before the end of the one before it"),
+        ('"offset":800', '"offset":1e300', "'offset' must be an integer"),
+        ("[3,50]", "[3.5,50]", "'shape' must be an integer"),
+        ('"block":0', f'"block":{2**63}', "'block' is out of range"),
+        ('"notes":', f'"a":{"[" * 10**6}{"]" * 10**6},"b":0,"c":0,"notes":', "nested too deeply"),
+    ],
+    ids=["overlap", "huge", "fraction", "unsigned", "deep"],
+)
+def test_an_impossible_index_is_refused(old, new, cause):
+    watch(TILE)[1].save_trace("trace.h5")
+    with h5py.File("trace.h5", "r+") as trace:
+        text = trace["watched/index"][()].tobytes().replace(old.encode(), new.encode())
+        del trace["watched/index"]
+        trace["watched/index"] = np.frombuffer(text, np.uint8)
+        trace["watched/index"].attrs["crc32"] = zlib.crc32(text)
+    done = run_tool("tla-view", "trace.h5")
+    assert done.returncode == 2 and cause in done.stderr
+
+
 @pytest.mark.parametrize("chip", ["Ascend950PR_9589", "Ascend910B2"])
 def test_tla_sim_watches_a_captured_launch(chip):
     with tlasim.options(capture="runs", chip=chip):

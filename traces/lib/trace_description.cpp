@@ -175,16 +175,35 @@ void validateIndices(const RunDescription &run) {
 
 Json toJson(const RunDescription &run) { return encode(run); }
 
-RunDescription parseDescription(std::string_view text) {
-  constexpr int kMaxDepth = 16;
-  auto refuseDeepNesting = [](int depth, Json::parse_event_t, Json &) {
-    if (depth > kMaxDepth)
+Json parseJson(std::string_view text) {
+  // With a callback for this, the library's parser takes quadratic time over a list of objects.
+  constexpr int64_t kMaxDepth = 16;
+  int64_t depth = 0;
+  bool isInString = false;
+  for (size_t at = 0; at < text.size(); ++at) {
+    char c = text[at];
+    if (c == '\\')
+      ++at;
+    else if (c == '"')
+      isInString = !isInString;
+    else if (!isInString && (c == ']' || c == '}'))
+      --depth;
+    else if (!isInString && (c == '[' || c == '{') && ++depth > kMaxDepth)
       throw InputError("it is nested too deeply");
-    return true;
-  };
+  }
+  return Json::parse(text);
+}
+
+int64_t integerOf(const Json &json, const char *name) {
+  int64_t value = 0;
+  decode(json, name, value);
+  return value;
+}
+
+RunDescription parseDescription(std::string_view text) {
   RunDescription run;
   try {
-    decode(Json::parse(text, refuseDeepNesting), "run", run);
+    decode(parseJson(text), "run", run);
   } catch (const Json::exception &error) {
     throw InputError("{}", error.what());
   }

@@ -16,6 +16,12 @@ Json toJson(const RunDescription &run);
 /// Throws InputError, with only the cause, unless every index is in range.
 RunDescription parseDescription(std::string_view text);
 
+/// Throws InputError for nesting that could overflow the stack, or else the library's exception.
+Json parseJson(std::string_view text);
+
+/// Throws InputError, with the field's name, for a fraction or a number beyond 64 signed bits.
+int64_t integerOf(const Json &json, const char *name);
+
 /// Bytes that are not UTF-8, as a source file may hold, become U+FFFD.
 std::string dump(const Json &json, int indent = -1);
 

@@ -13,6 +13,15 @@
 namespace tlasim::traces {
 namespace {
 
+int64_t integerAt(const Json &entry, const char *key) { return integerOf(entry.at(key), key); }
+
+std::vector<int64_t> integersAt(const Json &entry, const char *key) {
+  std::vector<int64_t> numbers;
+  for (const Json &number : entry.at(key).get_ref<const Json::array_t &>())
+    numbers.push_back(integerOf(number, key));
+  return numbers;
+}
+
 WatchedVariable parseWatchedVariable(const Json &entry) {
   std::optional<isa::DType> type = parseEnum<isa::DType>(entry.at("dtype").get<std::string>());
   if (!type)
@@ -20,7 +29,7 @@ WatchedVariable parseWatchedVariable(const Json &entry) {
   const Json &memory = entry.at("memory");
   return {entry.at("name"),
           entry.at("file"),
-          entry.at("line"),
+          integerAt(entry, "line"),
           entry.at("kind"),
           *type,
           memory.is_null() ? "" : memory.get<std::string>(),
@@ -28,16 +37,16 @@ WatchedVariable parseWatchedVariable(const Json &entry) {
 }
 
 WatchedValue parseWatchedValue(const Json &entry, const Watched &watched) {
-  const Json &thread = entry.at("thread");
-  WatchedValue value{entry.at("variable"),
+  WatchedValue value{integerAt(entry, "variable"),
                      entry.at("core"),
-                     entry.at("block"),
-                     entry.at("sub_block"),
-                     thread.is_null() ? WatchedValue::kNoThread : thread.get<int64_t>(),
-                     entry.at("iteration"),
-                     entry.at("loops"),
-                     entry.at("shape"),
-                     entry.at("offset")};
+                     integerAt(entry, "block"),
+                     integerAt(entry, "sub_block"),
+                     entry.at("thread").is_null() ? WatchedValue::kNoThread
+                                                  : integerAt(entry, "thread"),
+                     integerAt(entry, "iteration"),
+                     integersAt(entry, "loops"),
+                     integersAt(entry, "shape"),
+                     integerAt(entry, "offset")};
   if (value.variable < 0 || value.variable >= std::ssize(watched.variables) ||
       value.loops.size() != watched.variables[value.variable].loops.size())
     throw InputError("a value does not match any variable");
@@ -45,6 +54,11 @@ WatchedValue parseWatchedValue(const Json &entry, const Watched &watched) {
       arrayBytes(value.shape, isa::bytesOf(arrayType(watched.variables[value.variable].type)));
   if (!bytes || value.offset < 0 || *bytes > std::ssize(watched.data) - value.offset)
     throw InputError("a value lies outside /watched/data");
+  // Or else a small file could stand for any number of elements.
+  if (!watched.values.empty() &&
+      value.offset <
+          watched.values.back().offset + std::ssize(watched.bytesOf(watched.values.back())))
+    throw InputError("a value starts before the end of the one before it");
   return value;
 }
 
@@ -74,7 +88,7 @@ Watched readWatched(const std::filesystem::path &trace) {
   watched.data.assign(data.begin(), data.end());
   try {
     std::string_view characters(reinterpret_cast<const char *>(text.data()), text.size());
-    Json index = Json::parse(characters);
+    Json index = parseJson(characters);
     for (const Json &entry : index.at("variables"))
       watched.variables.push_back(parseWatchedVariable(entry));
     for (const Json &entry : index.at("values"))
