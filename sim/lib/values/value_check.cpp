@@ -1,6 +1,8 @@
 #include "values/value_check.h"
 
 #include "chip/run.h"
+#include "support/error.h"
+#include "traces/tensor_data.h"
 #include "values/finite.h"
 #include "values/origin_report.h"
 #include "values/tracer.h"
@@ -11,7 +13,18 @@ namespace tlasim::sim {
 
 ValueCheck::ValueCheck(Run &run, Poller &poll)
     : run(run), poll(poll), before(run.kernel, run.chip, run.launch, 1, true, poll),
-      use(run.kernel, run.launch) {}
+      use(run.kernel, run.launch) {
+  // Elements are visited one by one, and a stride of zero lets few bytes stand for any number.
+  constexpr int64_t kMostSharingElements = (int64_t{1} << 32) - 1;
+  for (size_t i = 0; i < run.launch.arguments.size(); ++i) {
+    const ArgumentValue &tensor = run.launch.arguments[i];
+    if (traces::arrayBytes(tensor.layout.origin, 1).value_or(INT64_MAX) >
+            std::max(kMostSharingElements, 2 * std::ssize(tensor.data)) &&
+        !tensor.data.empty())
+      throw InputError("values cannot be checked, since '{}' has more than {} elements in {} bytes",
+                       run.kernel.arguments[i].name, kMostSharingElements, tensor.data.size());
+  }
+}
 
 bool ValueCheck::isWritten(int64_t argument, int64_t byte) const {
   std::span<const std::byte> now = run.launch.arguments[argument].data;

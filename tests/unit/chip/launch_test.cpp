@@ -307,5 +307,14 @@ TEST(Host, ItsFlushToZeroModeReachesNoThread) {
 }
 #endif
 
+TEST(Launch, ChecksNoValuesOfCountlessElementsInFewBytes) {
+  constexpr int64_t kElements = int64_t{1} << 50;
+  Bench bench(kVector);
+  bench.launch.arguments[1].layout = {{}, {kElements}, {0}, {kElements}, {0}};
+  bench.runCleanly();
+  bench.options.checkValues = true;
+  EXPECT_THROW(bench.run(), InputError);
+}
+
 } // namespace
 } // namespace tlasim::sim
