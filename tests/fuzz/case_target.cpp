@@ -40,12 +40,6 @@ isa::Argument declarationOf(const traces::LaunchArgument &given, bool isDynamic)
   return declared;
 }
 
-/// A stride of zero lets few bytes stand for many elements.
-bool hasManyElements(const traces::LaunchArgument &argument) {
-  std::optional<int64_t> count = traces::arrayBytes(argument.layout.origin, 1);
-  return count > 1 << 16 && count < int64_t{1} << 32;
-}
-
 void replayCase(const std::filesystem::path &file, Random &choices) {
   traces::TensorStorage storage;
   traces::Case recorded = traces::readCase(file, storage);

@@ -2,7 +2,9 @@
 
 #include "isa/lib/fields.h"
 #include "isa/print_format.h"
+#include "isa/recipe.h"
 #include "target.h"
+#include "watching.h"
 
 #include <algorithm>
 
@@ -94,15 +96,28 @@ public:
       wrap();
     else if (kind < 9)
       rearrange();
+    else if (kind < 10)
+      mutation.oneIn(8) ? changeRecipe() : addProbe(kernel, function, mutation);
     else
       changeOperands(mutation.among(code));
   }
 
-  static constexpr int64_t kKinds = 16;
+  static constexpr int64_t kKinds = 17;
 
 private:
   void insert(size_t at, Opcode opcode) {
     code.insert(code.begin() + at, inventInstruction(opcode, kernel, function, mutation));
+  }
+
+  /// Changes to its deflated bytes would never get past zlib.
+  void changeRecipe() {
+    isa::Recipe recipe{{"--npu-arch=3510", "-O1"}, "module {}", "k.mlir"};
+    accepts([&] { recipe = isa::recipeOf(kernel); });
+    if (mutation.oneIn(2))
+      change(recipe.flags);
+    else
+      change(mutation.oneIn(2) ? recipe.fileName : recipe.text);
+    isa::addRecipe(kernel, recipe);
   }
 
   void wrap() {

@@ -4,9 +4,11 @@
 #include "isa/assembly.h"
 #include "isa/binary.h"
 #include "isa/lib/fields.h"
+#include "isa/recipe.h"
 #include "kernel_mutation.h"
 #include "launches.h"
 #include "target.h"
+#include "watching.h"
 
 #include <zlib.h>
 
@@ -35,11 +37,14 @@ void makeListings(const Kernel &kernel, Random &choices) {
   if (choices.oneIn(4)) {
     isa::formatMemoryMap(kernel);
     std::string text = isa::disassemble(kernel);
+    Kernel listed = kernel;
+    if (isa::hasRecipe(listed))
+      listed.texts.pop_back();
     // Text without a line table becomes its own source.
     if (!kernel.sources.empty())
       require(mustAccept("a listing assembles", [&] { return isa::assemble(text, "k.s"); }) ==
-                  kernel,
-              "a listing assembles to the same kernel");
+                  listed,
+              "a listing assembles to the same kernel, less its recipe");
   }
   if (choices.oneIn(3) || !kernel.natives.empty()) {
     accepts([&] { isa::emitAscendC(kernel); });
@@ -47,14 +52,32 @@ void makeListings(const Kernel &kernel, Random &choices) {
   }
 }
 
+void watchProbes(const Kernel &kernel, const runtime::Inputs &inputs, Random &choices) {
+  sim::Options options = smallOptions();
+  if (choices.oneIn(16))
+    options.trace = scratchPath("trace.h5");
+  std::optional<traces::Watched> watched = watchKernel(kernel, inputs, options, choices);
+  if (!watched)
+    return;
+  reportWatched(*watched);
+  if (!options.trace.empty())
+    require(mustAccept("watched values open", [&] { return traces::readWatched(options.trace); })
+                    .data == watched->data,
+            "a trace keeps the watched values");
+}
+
 void useKernel(Kernel kernel, Random choices) {
   makeListings(kernel, choices);
+  if (isa::hasRecipe(kernel))
+    accepts([&] { isa::recipeOf(kernel); });
   kernel.natives.clear();
   std::optional<runtime::Inputs> inputs = smallInputs(kernel);
   if (!inputs)
     return;
   if (choices.oneIn(4))
     inputs->launch.l2 = choices.anyOf<traces::L2State>();
+  if (hasProbes(kernel) && choices.oneIn(2))
+    return watchProbes(kernel, *inputs, choices);
   runAndReport(kernel, *inputs, choices);
 }
 
@@ -122,7 +145,7 @@ std::optional<Kernel> kernelWith(const isa::OpcodeInfo &info, isa::Arch arch, Ra
   return found;
 }
 
-/// Between them they hold each instruction of each chip.
+/// Between them they hold each instruction of each chip, probes and a recipe.
 std::vector<Kernel> seedKernels() {
   std::vector<Kernel> kernels = storedKernels();
   std::set<std::pair<isa::Arch, isa::Opcode>> held;
@@ -140,6 +163,9 @@ std::vector<Kernel> seedKernels() {
               fmt::format("a seed for the {} holds `{}`", chipName(arch), info.mnemonic));
       kernels.push_back(std::move(*kernel));
     }
+  for (const Kernel &kernel : storedKernels())
+    kernels.push_back(withProbes(kernel, random));
+  isa::addRecipe(kernels.back(), {{"-O1"}, "module {}", "k.mlir"});
   return kernels;
 }
 
@@ -177,7 +203,7 @@ std::vector<std::string> kernelWords() {
     isa::visitFields(table.emplace_back(), addName);
   });
   std::vector<std::string> words(names.begin(), names.end());
-  addSpellings<isa::Arch, isa::LayoutTag, isa::FunctionKind, isa::SyncKind>(words);
+  addSpellings<isa::Arch, isa::LayoutTag, isa::FunctionKind, isa::SyncKind, isa::RemarkKind>(words);
   return words;
 }
 

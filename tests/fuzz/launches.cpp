@@ -77,6 +77,15 @@ void shortenSources(isa::Kernel &kernel) {
     allocation.location = allocation.firstUse = allocation.lastUse = next++ % kLines;
   for (isa::SyncName &name : kernel.syncNames)
     name.location = next++ % kLines;
+  for (isa::Remark &remark : kernel.remarks) {
+    remark.cause = next++ % kLines;
+    remark.use = next++ % kLines;
+  }
+}
+
+bool hasManyElements(const traces::LaunchArgument &argument) {
+  std::optional<int64_t> count = traces::arrayBytes(argument.layout.origin, 1);
+  return count > 1 << 16 && count < int64_t{1} << 32;
 }
 
 sim::Options smallOptions() {
@@ -121,6 +130,8 @@ void runAndReport(const isa::Kernel &kernel, const runtime::Inputs &inputs, Rand
     timingOnly.timingOnly = true;
     timed = runKernel(kernel, inputs, timingOnly);
   }
+  options.checkValues =
+      choices.oneIn(3) && std::ranges::none_of(inputs.launch.arguments, hasManyElements);
   if (choices.oneIn(32))
     options.trace = scratchPath("trace.h5");
   if (choices.oneIn(32))

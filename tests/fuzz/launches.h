@@ -16,6 +16,9 @@ const std::vector<isa::Kernel> &storedKernels();
 /// Gives the kernel a few source lines in place of its own.
 void shortenSources(isa::Kernel &kernel);
 
+/// Too many to visit quickly, but too few to be refused. A stride of zero lets few bytes hold them.
+bool hasManyElements(const traces::LaunchArgument &argument);
+
 /// Checks on, and a small budget.
 sim::Options smallOptions();
 

@@ -3,6 +3,7 @@
 //   --target=NAME     which one
 //   --seeds=FOLDER    write its seeds there, and its dictionary to FOLDER.dict; then stop
 //   --cpu-seconds=N   stop after so much CPU time
+//   --blind           start each few changes from a seed, so that no run steers the next
 //   --threads=N       the simulator's threads; default 1
 
 #include "support/file.h"
@@ -37,7 +38,9 @@ constexpr std::array kTargets{&kKernelTarget, &kAssemblyTarget, &kNpyTarget,  &k
 const Target *chosenTarget = nullptr;
 int chosenThreads = 1;
 double secondsToRun = 0, inputStartedAt = 0;
-int64_t executions = 0;
+bool isBlind = false;
+int64_t executions = 0, taken = 0;
+size_t digestOfInputs = 0;
 
 double cpuSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
@@ -85,11 +88,25 @@ void configure(std::span<char *const> arguments) {
     std::exit(0);
   }
   secondsToRun = std::stod(flag("--cpu-seconds=", "0"));
+  isBlind = flag("--blind", "no").empty();
   std::signal(SIGPROF, reportHang);
   std::atexit([] {
-    std::fprintf(stderr, "totals: %.0f CPU seconds, %s executions\n", cpuSeconds(),
-                 std::to_string(executions).c_str());
+    std::fputs(fmt::format("totals: {:.0f} CPU seconds, {} executions, {} not refused{}\n",
+                           cpuSeconds(), executions, taken,
+                           isBlind ? fmt::format(", digest {:016x}", digestOfInputs) : "")
+                   .c_str(),
+               stderr);
   });
+}
+
+/// Each seed as it is, and then short chains of changes to one.
+std::string nextBlindInput(Mutation &mutation) {
+  static const std::vector<std::string> seeds = chosenTarget->seeds();
+  static size_t seedsGiven = 0;
+  static std::string last;
+  if (seedsGiven < seeds.size())
+    return last = seeds[seedsGiven++];
+  return last = chosenTarget->mutate(mutation.oneIn(3) ? mutation.among(seeds) : last, mutation);
 }
 
 } // namespace
@@ -143,7 +160,9 @@ extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
   inputStartedAt = cpuSeconds();
   abortAfter(kHangSeconds);
   ++executions;
-  accepts([&] { chosenTarget->run({data, size}); });
+  if (isBlind)
+    digestOfInputs = digestOfInputs * 31 + std::hash<std::string_view>()({data, size});
+  taken += accepts([&] { chosenTarget->run({data, size}); }) ? 1 : 0;
   abortAfter(0);
   return 0;
 }
@@ -153,7 +172,8 @@ extern "C" size_t LLVMFuzzerCustomMutator(char *data, size_t size, size_t room, 
     std::exit(0);
   static const std::vector<std::string> words = chosenTarget->words();
   Mutation mutation(seed, words);
-  return chosenTarget->mutate({data, size}, mutation).copy(data, room);
+  return (isBlind ? nextBlindInput(mutation) : chosenTarget->mutate({data, size}, mutation))
+      .copy(data, room);
 }
 
 /// A tensor that is too large then gets the refusal of a host without the memory for it.

@@ -137,7 +137,7 @@ void runNpy(std::string_view input) {
     std::filesystem::path file = scratchFile("outputs.npz", input);
     traces::ArrayFile archive = runtime::openNpz(file);
     for (size_t i = 0; i < archive.names.size(); ++i)
-      if (traces::Array array = archive.read(i, storage); i == 0)
+      if (traces::Array array = archive.read(i, storage, 1 << 24); i == 0)
         accepts([&] { compareWithSamples(file, array, choices); });
     return;
   }

@@ -175,7 +175,7 @@ std::string describeDataset(hid_t dataset, std::string_view name) {
     H5Dread(dataset, as, H5S_ALL, H5S_ALL, H5P_DEFAULT, into);
   };
   std::string bytes(H5Sget_simple_extent_npoints(space), '\0');
-  if (name == "run" || name == "chip_file") {
+  if (name == "run" || name == "index" || name == "chip_file") {
     read(H5T_STD_U8LE, bytes.data());
     std::ranges::replace(bytes, '\n', '\v');
     return "bytes : " + bytes;

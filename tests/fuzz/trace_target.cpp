@@ -4,6 +4,7 @@
 #include "outline.h"
 #include "target.h"
 #include "traces/view.h"
+#include "watching.h"
 
 #include <nlohmann/json.hpp>
 
@@ -20,6 +21,8 @@ void runTrace(std::string_view input) {
   std::filesystem::path file = scratchPath("trace.h5"), output = scratchPath("export");
   writeOutlined(file, input);
   std::vector runs{traces::readTrace(file)};
+  std::vector watched{traces::readWatched(file)};
+  reportWatched(watched[0]);
   traces::Selection selection;
   if (choices.oneIn(4))
     selection.cores = choices.oneOf({"0", "0-1", "aic0", "aiv0-3,1"});
@@ -39,7 +42,7 @@ void runTrace(std::string_view input) {
   if (view == 2)
     requireJson(traces::formatJsonAnalysis(runs));
   else if (view <= 4)
-    traces::makePage(runs, selection, choices.oneOf({1, 10, 1000}));
+    traces::makePage(runs, selection, choices.oneOf({1, 10, 1000}), watched);
   else
     traces::formatAnalysis(runs);
 }
@@ -66,13 +69,18 @@ std::vector<std::string> traceSeeds() {
     runKernel(kernel, smallInputs(kernel).value(), options);
     seeds.push_back(outlineOf(options.trace));
   }
+  Random random(1);
+  for (const isa::Kernel &kernel : std::span(storedKernels()).first(3)) {
+    watchKernel(withProbes(kernel, random), smallInputs(kernel).value(), options, random);
+    seeds.push_back(outlineOf(options.trace));
+  }
   return seeds;
 }
 
 std::vector<std::string> traceWords() {
   std::vector<std::string> words = outlineWords();
   words.insert(words.end(), {"true", "false", "null", "\\u0000", "\\ud800", "\\n", "</script>"});
-  addSpellings<traces::FindingKind, traces::Severity, isa::Memory>(words);
+  addSpellings<traces::FindingKind, traces::Severity, isa::Memory, isa::DType>(words);
   return words;
 }
 
