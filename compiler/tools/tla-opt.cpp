@@ -2,20 +2,42 @@
 #include "isa/limits.h"
 #include "passes/passes.h"
 #include "support/command.h"
+#include "support/error.h"
 #include "support/file.h"
 #include "support/version.h"
 
 #include <llvm/Support/CommandLine.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/raw_ostream.h>
 #include <mlir/Tools/mlir-opt/MlirOptMain.h>
+
+#include <array>
+#include <iostream>
 
 namespace {
 
-/// MLIR has said why.
-struct PassesFailed : std::exception {};
+constexpr const char *kStandardInput = "<stdin>";
 
-bool isPlainFile(const std::string &name) {
-  std::error_code ignored;
-  return name != "-" && !std::filesystem::is_other(name, ignored);
+std::string readStandardInput() {
+  std::string text;
+  std::array<char, 1 << 16> chunk{};
+  while (std::cin) {
+    std::cin.read(chunk.data(), chunk.size());
+    text.append(chunk.data(), std::cin.gcount());
+    if (text.size() > tlasim::isa::kMaxKernelFileBytes)
+      throw tlasim::InputError("{}: larger than the limit of {} bytes", kStandardInput,
+                               tlasim::isa::kMaxKernelFileBytes);
+  }
+  return text;
+}
+
+/// MLIR's own reading has no limits.
+std::unique_ptr<llvm::MemoryBuffer> readInput(const std::string &input) {
+  std::string name = input == "-" ? kStandardInput : input;
+  std::string text = input == "-" ? readStandardInput()
+                                  : tlasim::readFile(input, tlasim::isa::kMaxKernelFileBytes);
+  tlasim::compiler::checkNestingOfText(text, name);
+  return llvm::MemoryBuffer::getMemBufferCopy(text, name);
 }
 
 } // namespace
@@ -30,21 +52,18 @@ int main(int argc, char **argv) {
     std::string input, output;
     std::tie(input, output) = mlir::registerAndParseCLIOptions(
         argc, argv, "Runs passes on tla and ascend MLIR.\n", registry);
-    if (isPlainFile(input))
-      tlasim::compiler::checkNestingOfText(
-          tlasim::readFile(input, tlasim::isa::kMaxKernelFileBytes), input);
-    auto runInto = [&](const std::filesystem::path &target) {
-      if (mlir::failed(mlir::MlirOptMain(argc, argv, input, target.string(), registry)))
-        throw PassesFailed();
-    };
-    try {
-      if (isPlainFile(output))
-        tlasim::replaceFile(output, runInto);
-      else
-        runInto(output);
-    } catch (const PassesFailed &) {
-      return 1;
-    }
-    return 0;
+    auto config = mlir::MlirOptMainConfig::createFromCLOptions();
+    auto source =
+        config.shouldShowDialects() ? llvm::MemoryBuffer::getMemBuffer("") : readInput(input);
+    // MLIR's own writing aborts on a full disk.
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    bool succeeded =
+        mlir::succeeded(mlir::MlirOptMain(stream, std::move(source), registry, config));
+    if (output == "-")
+      std::cout << text;
+    else if (succeeded)
+      tlasim::writeFile(output, text);
+    return succeeded ? 0 : 1;
   });
 }

@@ -7,8 +7,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <charconv>
+#include <functional>
 
 namespace tlasim::runtime {
 namespace {
@@ -61,14 +63,42 @@ uint64_t nextNumber(const fs::path &folder) {
   return next;
 }
 
-fs::path createLaunchFolder(const fs::path &folder, const std::string &kernelName) {
+fs::path createHiddenFolder(const fs::path &folder) {
+  static std::atomic<unsigned> counter;
+  fs::create_directories(folder);
+  while (true)
+    if (fs::path path = folder / fmt::format(".tlasim-{}-{}.capture", getpid(), counter++);
+        fs::create_directory(path))
+      return path;
+}
+
+fs::path giveNextNumber(const fs::path &draft, const std::string &kernelName) {
+  fs::path folder = draft.parent_path();
+  FolderLock lock(folder);
+  for (uint64_t number = nextNumber(folder);; ++number) {
+    fs::path path = folder / fmt::format("{}-{}", number, safeName(kernelName));
+    std::error_code error;
+    fs::rename(draft, path, error);
+    if (!error)
+      return path;
+    if (error != std::errc::directory_not_empty && error != std::errc::file_exists)
+      throw fs::filesystem_error("rename", error);
+  }
+}
+
+/// Has `fill` write into a hidden folder, so that a numbered one is always whole.
+fs::path writeLaunchFolder(const fs::path &folder, const std::string &kernelName,
+                           const std::function<void(const fs::path &)> &fill) {
   try {
-    fs::create_directories(folder);
-    FolderLock lock(folder);
-    for (uint64_t number = nextNumber(folder);; ++number)
-      if (fs::path path = folder / fmt::format("{}-{}", number, safeName(kernelName));
-          fs::create_directory(path))
-        return path;
+    fs::path draft = createHiddenFolder(folder);
+    try {
+      fill(draft);
+      return giveNextNumber(draft, kernelName);
+    } catch (...) {
+      std::error_code ignored;
+      fs::remove_all(draft, ignored);
+      throw;
+    }
   } catch (const fs::filesystem_error &error) {
     throw InputError("{}: cannot capture into this folder: {}", folder.string(),
                      error.code().message());
@@ -105,16 +135,10 @@ fs::path capture(const fs::path &folder, const isa::Kernel &kernel, const models
   checkLaunch(kernel, launch);
   isa::Kernel launched = kernel;
   launched.blockCount = static_cast<int32_t>(launch.blockCount);
-  fs::path path = createLaunchFolder(folder, kernel.name);
-  try {
-    isa::saveKernel(launched, path / "kernel.bin");
-    traces::writeCase(path / "case.h5", caseOf(kernel, chip, launch), poll);
-  } catch (...) {
-    std::error_code ignored;
-    fs::remove_all(path, ignored);
-    throw;
-  }
-  return path;
+  return writeLaunchFolder(folder, kernel.name, [&](const fs::path &draft) {
+    isa::saveKernel(launched, draft / "kernel.bin");
+    traces::writeCase(draft / "case.h5", caseOf(kernel, chip, launch), poll);
+  });
 }
 
 models::Chip chipOf(const traces::Case &recorded, const std::string &fileName) {

@@ -132,6 +132,9 @@ def test_deep_nesting_is_refused(name, text, cause):
     for command in ["tla-compile", "tla-opt"] if name == "k.mlir" else ["tla-compile"]:
         done = run(command, name, "-o", "new")
         assert done.returncode in (1, 2) and cause in done.stderr
+    if name == "k.mlir":
+        done = run("tla-opt", input=text)
+        assert done.returncode == 2 and cause.replace(name, "<stdin>") in done.stderr
 
 
 @pytest.mark.parametrize("value", ["[" * DEEP, "{a=" * DEEP, "{" + "a." * DEEP + "a=1}"], ids=len)

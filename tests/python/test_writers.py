@@ -1,10 +1,13 @@
 """A full disk, a read-only folder or a kill leaves no half file, and spoils no old one."""
 
+import glob
 import os
 import resource
 import signal
 import stat
+import subprocess
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -69,7 +72,11 @@ def test_tla_opt_keeps_the_old_file_unless_it_succeeds():
     Path("file").write_text("old")
     full = limited(resource.RLIMIT_FSIZE, 100)
     assert run("tla-opt", "bad.mlir", "-o", "file").returncode == 1
-    assert run("tla-opt", "good.mlir", "-o", "file", preexec_fn=full).returncode > 0
+    done = run("tla-opt", "good.mlir", "-o", "file", preexec_fn=full)
+    assert (done.returncode, done.stderr) == (
+        2,
+        "tla-opt: error: file: cannot write: File too large\n",
+    )
     assert Path("file").read_text() == "old" and len(os.listdir()) == 3
     assert run("tla-opt", "good.mlir", "-o", "file").returncode == 0
     assert Path("file").read_text() == run("tla-opt", "good.mlir").stdout
@@ -150,6 +157,26 @@ def test_a_kill_in_mid_write_leaves_the_old_file_and_nothing_else(flag):
     assert sorted(left) == ["file", "kernel.bin"]
 
 
+CAPTURE = """
+import add, tlasim
+with tlasim.options(capture="runs"):
+    add.prepare(length=int(input())).launch()
+"""
+
+
+def test_a_kill_in_mid_capture_leaves_no_numbered_folder():
+    with start("python", "-c", CAPTURE, stdin=subprocess.PIPE) as process:
+        os.write(process.stdin.fileno(), b"10000000\n")
+        while process.poll() is None and not glob.glob("runs/.*/kernel.bin"):
+            time.sleep(0.001)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    for folder in glob.glob("runs/*"):  # if the kill came late
+        assert {"kernel.bin", "case.h5"} <= set(os.listdir(folder))
+    assert run("python", "-c", CAPTURE, input="128").returncode == 0
+    assert sorted(os.listdir(max(glob.glob("runs/*")))) == ["case.h5", "kernel.bin", "trace.h5"]
+
+
 @pytest.mark.parametrize(
     "command",
     [
@@ -159,12 +186,14 @@ def test_a_kill_in_mid_write_leaves_the_old_file_and_nothing_else(flag):
         ("tla-view", "trace.h5"),
         ("tla-diff", "kernel.bin", "--against", "out.h5"),
         ("tla-compile", "--help"),
+        ("tla-opt", "empty.mlir"),
         ("tla-run", "--version"),
     ],
     ids=lambda command: command[0],
 )
 @pytest.mark.usefixtures("inputs")
 def test_a_full_or_closed_stdout_is_an_error(command):
+    Path("empty.mlir").touch()
     with open("/dev/full", "w") as full:
         runs = run(*command, stdout=full), run(*command, preexec_fn=lambda: os.close(1))
     for done in runs:
