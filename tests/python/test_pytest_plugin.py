@@ -11,6 +11,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from tla_sim_support import SAMPLES
 from trace_support import run_tool
 
 import add
@@ -136,6 +137,24 @@ def test_cycles_are_held_to_a_baseline():
     status, output = run_pytest(TESTS, *flags, LENGTH="8192")
     assert status == 1 and f"against {cycles} in cycles.json" in output
     assert run_pytest(TESTS, *flags, "--tlasim-tolerance", "100", LENGTH="8192")[0] == 0
+
+
+def test_the_sample_baseline_is_read_and_outlives_a_failed_update():
+    sample = (SAMPLES / "baseline-v1.json").read_text()
+    Path("cycles.json").write_text(sample)
+    flags = ["-k", "passes", "--tlasim-baseline", "cycles.json"]
+    status, output = run_pytest(TESTS, *flags)
+    assert status == 1 and "against 1 in cycles.json" in output
+    full_disk = """
+def teardown_module():
+    import resource
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20))
+"""
+    quiet = ["--capture=no", "-p", "no:cacheprovider"]
+    status, output = run_pytest(TESTS + full_disk, *flags, *quiet, "--tlasim-update-baseline")
+    assert status == 2 and "cannot write the baseline: File too large" in output
+    assert "stored the cycles" not in output
+    assert Path("cycles.json").read_text() == sample
 
 
 FIXTURES = """
