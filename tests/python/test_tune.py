@@ -1,10 +1,15 @@
 """tlasim.tune, on local processes and on a real Dask cluster."""
 
 import collections
+import contextlib
 import csv
 import functools
+import itertools
 import os
+import shutil
 import signal
+import sqlite3
+import sys
 import time
 from pathlib import Path
 from xml.etree import ElementTree
@@ -12,11 +17,16 @@ from xml.etree import ElementTree
 import distributed
 import numpy as np
 import pytest
+from kernel_helpers import tensor
+from process_support import obeying_permissions, run
+from tla_sim_support import SAMPLES
 
 import matmul
 import tlasim
+import tlasim.tla as tla
 import tune_matmul
 from tlasim.errors import TlaError, TlaOptionError
+from tlasim.tuning.journal import Journal
 
 SIZE = {"m": 200, "n": 256, "k": 300, "blocks": 2}
 SPACE = {"tile_m": [32, 64, 128], "tile_n": [64, 128]}
@@ -108,14 +118,15 @@ def test_ties_are_measured_from_their_fastest_member():
 
 
 def test_text_stays_text_in_the_csv_and_the_plot():
-    names = ["=1+1", '</title><script>"&,\n']
+    names = ["=1+1", '</title><script>"&,\n', "分块\x1b"]
     tune(lambda name: build(), {"name": names}, out="found")
     with open("found/results.csv", newline="") as file:
         rows = list(csv.DictReader(file))
-    assert [row["name"] for row in rows] == ["'=1+1", names[1]]
-    assert [row["rank"] for row in rows] == ["1", "1"]
+    assert [row["name"] for row in rows] == ["'=1+1", *names[1:]]
+    assert [row["rank"] for row in rows] == ["1", "1", "1"]
     titles = ElementTree.parse("found/results.svg").findall(".//{*}title")
-    assert [title.text.rpartition(":")[0] for title in titles] == [f"name={n}" for n in names]
+    shown = [title.text.rpartition(":")[0] for title in titles]
+    assert shown == [f"name={name}" for name in (*names[:2], r"分块\x1b")]
 
 
 def test_killing_a_local_worker_loses_no_result(tmp_path):
@@ -168,6 +179,11 @@ def test_a_dask_cluster_gives_the_same_though_a_worker_is_killed(tmp_path):
         ({"tile_m": []}, {}, "`tile_m` must have 1 to"),
         (dict.fromkeys("abcd", range(1000)), {}, "`space` must have 1 to"),
         ([64], {}, "a configuration is a dict"),
+        ({}, {}, "`space` is empty"),
+        (SPACE, {"out": "results.csv"}, "`out` must be a folder"),
+        (SPACE, {"cluster": 4}, "`cluster` must be a Dask client"),
+        (SPACE, {"rtol": 0.1}, "a tolerance needs a `reference`"),
+        (SPACE, {"reference": lambda a, b: a @ b}, r"as in `def reference\(tile_m, tile_n\)`"),
         (SPACE, {"workers": 0}, "`workers` must be 1 or more"),
         (SPACE, {"tie": 7}, "`tie` must be from 0"),
     ],
@@ -182,3 +198,183 @@ def test_a_damaged_journal_is_named():
     Path("found/journal.sqlite").write_text("not a database" * 100)
     with pytest.raises(TlaError, match="cannot go on in found: file is not a database"):
         tune(build, SPACE, out="found")
+
+
+@tla.kernel
+def count(out: tla.Tensor, step: tla.Constexpr[int]):
+    """Wrong unless the step divides 12."""
+    for i in tla.range(12 // step):
+        for j in tla.range_constexpr(step):
+            out[i * step + j] = tla.Float32(i * step + j + 1)
+
+
+COUNTED = np.arange(1, 13, dtype=np.float32)
+
+
+def counting(step):
+    out = tensor(np.zeros(12, np.float32))
+    return tla.compile(count, out, int(step)), (out,), 1
+
+
+def launch_counting(step):
+    compiled, arguments, _ = counting(step)
+    return compiled(*arguments)
+
+
+def statuses(tuning):
+    return {trial.label: trial.status for trial in tuning.ranked + tuning.failed}
+
+
+def test_an_output_does_not_pass_on_what_another_configuration_wrote():
+    out = tensor(np.zeros(12, np.float32))
+
+    def sharing(step):
+        return tla.compile(count, out, step), (out,), 1
+
+    tuning = tune(sharing, {"step": [2, 5]}, COUNTED, workers=1)
+    assert statuses(tuning) == {"step=2": "ok", "step=5": "mismatch"}
+
+
+def launching_and_returning(step):
+    compiled, arguments, _ = built = counting(step)
+    compiled(*arguments)
+    return built
+
+
+@pytest.mark.parametrize(
+    ("function", "space", "reference"),
+    [
+        (lambda given: counting(given["step"]), {"step": np.array([2, 5])}, lambda: COUNTED),
+        (lambda step: counting(step)[:2], range(2, 6, 3), lambda given: COUNTED),
+        (lambda step: [*counting(step)[:2], {"block_num": 1}], [2, 5], {"out": COUNTED}),
+        (lambda step: lambda: launch_counting(step), ({"step": s} for s in (2, 5)), COUNTED),
+        (lambda step: count(tensor(np.zeros(12, np.float32)), step), [2, 5], COUNTED),
+        (lambda step, _: counting(step), itertools.product([2, 5], "a"), lambda step: COUNTED),
+        (lambda step: launch_counting(1) and counting(step), [2, 5], COUNTED),
+        (launching_and_returning, [2, 5], COUNTED),
+    ],
+)
+def test_each_way_to_write_a_search_gives_the_same(function, space, reference):
+    tuning = tune(function, space, reference, workers=np.int64(2))
+    assert [(t.configuration["step"], t.cycles) for t in tuning.ranked] == [
+        (2, launch_counting(2).cycles)
+    ]
+    assert [(t.configuration["step"], t.status) for t in tuning.failed] == [(5, "mismatch")]
+
+
+def test_a_misspelled_or_ambiguous_space_is_refused_before_anything_runs():
+    with pytest.raises(TlaOptionError, match="unexpected keyword argument 'stepp'"):
+        tune(lambda step=1: counting(step), {"stepp": [2]})
+    with pytest.raises(TlaOptionError, match=r"a dict of names, not \(2, 3\)"):
+        tune(lambda tile, size=1: None, [(2, 3)])
+
+
+def test_each_kind_of_failure_is_printed_with_its_line(capfd):
+    def failing(step):
+        print("trying", step)
+        return sys.exit("no good") if step == 1 else {}[step]
+
+    line = failing.__code__.co_firstlineno + 2
+    assert str(tune(failing, [1, 2, 3])).splitlines() == [
+        "error: step=1",
+        f"    {__file__}:{line}: SystemExit: no good",
+        "error: step=2 and 1 more",
+        f"    {__file__}:{line}: KeyError: 2",
+    ]
+    assert capfd.readouterr().out.count("trying") == 3
+
+
+def test_numbers_and_types_of_numpy_are_plain_in_the_csv():
+    tune(lambda **_: counting(2), {"shift": [np.int64(-1)], "dtype": [np.float16]}, out="found")
+    assert Path("found/results.csv").read_text().splitlines()[1].startswith("-1,float16,1,ok,")
+
+
+def test_a_search_does_not_resume_under_another_reference_or_tolerance():
+    def search(*reference, **keywords):
+        return statuses(tune(counting, [2, 5], *reference, out="found", **keywords))["step=5"]
+
+    assert search() == "ok"
+    assert search(COUNTED) == "mismatch"
+    assert search(COUNTED, atol=12) == "ok"
+    assert search(lambda step: np.where(12 // step * step >= COUNTED, COUNTED, 0)) == "ok"
+
+
+def test_errors_and_values_that_print_alike_run_again():
+    def search(space):
+        return tune(lambda step: counting(step()), space, COUNTED, out="found")
+
+    def works():
+        return 2
+
+    def reads():
+        return int(Path("step").read_text())
+
+    alike = [lambda: 5, lambda: 3]
+    assert [t.status for t in search([works, reads, *alike]).failed] == ["error", "mismatch"]
+    Path("step").write_text("4")
+    assert [t.configuration["step"] for t in search([works, reads, *alike]).failed] == alike[:1]
+
+
+CONDITIONS = (
+    '{"device": "simulator", "l2": "cold", "budget": 8000000000, "check": true, "reference": true}'
+)
+
+
+def edit_journal(statement):
+    with contextlib.closing(sqlite3.connect("found/journal.sqlite", isolation_level=None)) as file:
+        file.execute(statement)
+
+
+def test_the_sample_journal_resumes_unless_it_is_damaged_or_newer():
+    Path("found").mkdir()
+    shutil.copy(SAMPLES / "journal-v1.sqlite", "found/journal.sqlite")
+    with contextlib.closing(Journal(Path("found"), [{"step": 2}, {"step": 5}], CONDITIONS)) as file:
+        assert [outcome.status for outcome in file.stored().values()] == ["ok", "mismatch"]
+    for text in "nonsense", "[]", '{"status": "ok"}', '{"status": "error", "reason": 7}':
+        edit_journal(f"UPDATE outcomes SET json = '{text}'")
+        with pytest.raises(TlaError, match=r"an outcome is damaged; delete journal\.sqlite"):
+            tune(counting, [2, 5], COUNTED, out="found")
+    edit_journal("PRAGMA user_version = 2")
+    with pytest.raises(TlaError, match="from a later release"):
+        tune(counting, [2, 5], COUNTED, out="found")
+
+
+def test_a_read_only_folder_is_refused_before_anything_runs():
+    Path("found").mkdir(0o555)
+    script = "import tlasim; tlasim.tune(lambda n: print(n), [1], out='found')"
+    done = run("python", "-c", script, preexec_fn=obeying_permissions)
+    assert done.stdout == "" and "in found: the folder is read-only" in done.stderr
+
+
+SCRIPT = """
+import distributed, numpy as np, pytest, tlasim, tlasim.tla as tla
+
+@tla.jit
+def put(out, i):
+    out[i] = i + 1
+
+@tla.kernel
+def count(out: tla.Tensor, length: tla.Constexpr[int]):
+    for i in tla.range(length):
+        put(out, i)
+
+shared = np.zeros(12, np.int32)
+
+def build(length):
+    out = tla.from_dlpack(shared, layout_tag=tla.arch.RowMajor)
+    return tla.compile(count, out, length), (out,), 1
+
+built = build(12)
+here = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": None}
+with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **here) as dask:
+    tuning = tlasim.tune(build, [12, 11, 10, 9], np.arange(1, 13), cluster=dask)
+    print(tuning.best.label, *(trial.status for trial in tuning.failed))
+    with pytest.raises(tlasim.errors.TlaError, match="tla.compile inside `build`"):
+        tlasim.tune(lambda length: built, [12], cluster=dask)
+"""
+
+
+def test_a_scripts_own_kernel_and_arrays_go_to_a_cluster():
+    Path("script.py").write_text(SCRIPT)
+    done = run("python", "script.py")
+    assert (done.returncode, done.stdout) == (0, "length=12" + " mismatch" * 3 + "\n"), done.stderr

@@ -48,6 +48,10 @@ class TlaJitFunction:
         # What each kind of core runs, if the kernel is hand-written.
         self._programs: list[NativeCode] = []
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A kernel of a script goes to a Dask worker by value, which its last staging cannot.
+        return {**self.__dict__, "_last": None}
+
     def __get__(self, instance: object, owner: object = None) -> TlaJitFunction:
         if instance is not None:
             refuse_later("a kernel as a method")

@@ -90,6 +90,9 @@ class StagedFunction:
         self._inner = StagedFunction(inner, decorator) if isinstance(inner, FunctionType) else None
         self._twin: FunctionType | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_twin": None}
+
     @property
     def line(self) -> int:
         """The line of the `def`, below its decorators."""

@@ -1,4 +1,7 @@
-"""Runs configurations on forked processes, and replaces any that dies."""
+"""Runs each configuration in a forked process of its own, and again if that dies.
+
+A process that ran several would let one pass on what an earlier one had left in a shared output.
+"""
 
 from __future__ import annotations
 
@@ -7,47 +10,42 @@ import contextlib
 import multiprocessing
 import os
 import signal
+import sys
 from collections.abc import Generator, Mapping
 from multiprocessing.connection import Connection, wait
 
-from .trial import Configuration, Job, Outcome
+from .space import Configuration
+from .trial import Job, Outcome
 
 _ATTEMPTS = 3
 # Forking lets `build` be a closure, or live in a notebook.
 _PROCESSES = multiprocessing.get_context("fork")
 
 
-def _serve(
-    job: Job, todo: Mapping[int, Configuration], own: Connection, others: list[Connection]
-) -> None:
-    # With the parent's ends closed here, its death ends each worker too.
-    for connection in others:
-        connection.close()
+def _work(job: Job, configuration: Configuration, own: Connection, parents: Connection) -> None:
+    # Or a long outcome would wait for ever for a parent that has died.
+    parents.close()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    with (
-        open(os.devnull, "w") as nowhere,
-        contextlib.redirect_stderr(nowhere),
-        contextlib.suppress(EOFError, ConnectionError),
-    ):
-        while True:
-            own.send(job.run(todo[own.recv()]))
+    os.environ.pop("TLASIM_SUMMARY", None)  # or each configuration would print a table
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)  # OpenMP would wait for threads that a fork does not copy
+    with open(os.devnull, "w") as nowhere, contextlib.redirect_stderr(nowhere):
+        outcome = job.run(configuration)
+    with contextlib.suppress(AttributeError, OSError, ValueError):  # there may be no stdout
+        sys.stdout.flush()
+    with contextlib.suppress(ConnectionError):
+        own.send(outcome)
 
 
 class _Worker:
-    def __init__(self, job: Job, todo: Mapping[int, Configuration], others: list[Connection]):
-        self.connection, theirs = _PROCESSES.Pipe()
+    def __init__(self, job: Job, index: int, configuration: Configuration) -> None:
+        self.index = index
+        self.connection, theirs = _PROCESSES.Pipe(duplex=False)
         self.process = _PROCESSES.Process(
-            target=_serve, args=(job, todo, theirs, [self.connection, *others])
+            target=_work, args=(job, configuration, theirs, self.connection)
         )
         self.process.start()
         theirs.close()
-        self.index = -1
-
-    def give(self, index: int) -> None:
-        self.index = index
-        # If it has died, the next wait tells.
-        with contextlib.suppress(ConnectionError):
-            self.connection.send(index)
 
     def end(self) -> str:
         """Says how it ended."""
@@ -68,27 +66,23 @@ def run_locally(
     try:
         while waiting or workers:
             while waiting and len(workers) < worker_count:
-                worker = _Worker(job, todo, list(workers))
+                index = waiting.popleft()
+                worker = _Worker(job, index, todo[index])
                 workers[worker.connection] = worker
-                worker.give(waiting.popleft())
             ready = wait(list(workers))
             for worker in [w for connection, w in workers.items() if connection in ready]:
-                index = worker.index
-                try:
+                index, outcome = worker.index, None
+                with contextlib.suppress(EOFError, OSError):
                     outcome = worker.connection.recv()
-                except (EOFError, ConnectionError):
-                    cause = workers.pop(worker.connection).end()
-                    deaths[index] += 1
-                    if deaths[index] < _ATTEMPTS:
-                        waiting.append(index)
-                    else:
-                        yield index, Outcome("crashed", f"{_ATTEMPTS} workers died on it: {cause}")
+                cause = workers.pop(worker.connection).end()
+                if outcome is not None:
+                    yield index, outcome
                     continue
-                if waiting:
-                    worker.give(waiting.popleft())
+                deaths[index] += 1
+                if deaths[index] < _ATTEMPTS:
+                    waiting.append(index)
                 else:
-                    workers.pop(worker.connection).end()
-                yield index, outcome
+                    yield index, Outcome("crashed", f"{_ATTEMPTS} workers died on it: {cause}")
     finally:
         for worker in workers.values():
             worker.end()

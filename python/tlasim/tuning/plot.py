@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import html
 import itertools
 import math
+import re
 from collections.abc import Sequence
-from html import escape
 
 _WIDTH, _HEIGHT, _LEFT, _TOP, _MARGIN = 640, 340, 80, 34, 44
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000")
@@ -13,9 +14,15 @@ _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#
 _SHAPES = "●■▲◆▼✚○"
 
 
+def _escape(text: str) -> str:
+    """XML cannot hold most control characters, even as entities."""
+    forbidden = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+    return html.escape(re.sub(forbidden, lambda found: ascii(found[0])[1:-1], text))
+
+
 def _text(x: float, y: float, text: str, attributes: str = "", title: str = "") -> str:
-    hint = f"<title>{escape(title)}</title>" if title else ""
-    return f'<text x="{x:.1f}" y="{y:.1f}" {attributes}>{escape(text)}{hint}</text>'
+    hint = f"<title>{_escape(title)}</title>" if title else ""
+    return f'<text x="{x:.1f}" y="{y:.1f}" {attributes}>{_escape(text)}{hint}</text>'
 
 
 def _marks(points: Sequence[tuple[float, str, str]], tie: float) -> list[str]:

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import collections
 import csv
+import inspect
 import io
+import numbers
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +16,17 @@ from pathlib import Path
 from ..errors import TlaError, entry_point
 from ..files import write_whole
 from .plot import plot
-from .trial import Configuration, Outcome, Status
+from .space import Configuration
+from .trial import Outcome, Status
 
 _ROWS_IN_TEXT = 20
+_LINES_OF_REASON = 2
 _CSV_COLUMNS = ("rank", "status", "time_us", "cycles", "bound", "bound_at", "warnings", "reason")
+
+
+def _shown(value: object) -> str:
+    """A type or a function goes by its name."""
+    return value.__name__ if inspect.isclass(value) or inspect.isfunction(value) else str(value)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +38,7 @@ class Trial(Outcome):
 
     @property
     def label(self) -> str:
-        return " ".join(f"{name}={value}" for name, value in self.configuration.items())
+        return " ".join(f"{name}={_shown(value)}" for name, value in self.configuration.items())
 
 
 def _ranked(pairs: list[tuple[Configuration, Outcome]], tie: float) -> list[Trial]:
@@ -45,9 +55,9 @@ def _ranked(pairs: list[tuple[Configuration, Outcome]], tie: float) -> list[Tria
 
 def _cell(value: object) -> object:
     """A spreadsheet would run text that looks like a formula."""
-    if value is None or isinstance(value, int | float):
+    if value is None or isinstance(value, numbers.Real):
         return value
-    text = str(value)
+    text = _shown(value).replace("\0", "\\x00")
     return "'" + text if text.startswith(tuple("=+-@\t\r")) else text
 
 
@@ -109,18 +119,25 @@ class Tuning:
         if len(self.ranked) > _ROWS_IN_TEXT:
             lines.append(f"and {len(self.ranked) - _ROWS_IN_TEXT} more")
         if len(sharing) < len(self.ranked):
-            lines.append(f"= marks a tie: within {self.tie:.0%} of the first with that rank")
+            lines.append(f"= marks a tie: within {100 * self.tie:g}% of the first with that rank")
+        return lines
+
+    def _failures(self) -> list[str]:
+        """Reasons that differ only in their figures are listed once."""
+        alike: dict[tuple[Status, str], list[Trial]] = collections.defaultdict(list)
+        for trial in self.failed:
+            gist = "\n".join(trial.reason.splitlines()[:_LINES_OF_REASON])
+            alike[trial.status, re.sub(r"(?<![:\d])\d[\d.,e+-]*", "", gist)].append(trial)
+        groups, lines = list(alike.values()), []
+        for first, *others in groups[:_ROWS_IN_TEXT]:
+            more = f" and {len(others)} more" if others else ""
+            lines.append(f"{first.status}: {first.label}{more}")
+            lines += [f"    {line}" for line in first.reason.splitlines()[:_LINES_OF_REASON]]
+        if rest := groups[_ROWS_IN_TEXT:]:
+            lines.append(f"and {sum(map(len, rest))} more failures")
         return lines
 
     def __str__(self) -> str:
-        lines = self._table() if self.ranked else []
-        by_status: dict[Status, list[Trial]] = collections.defaultdict(list)
-        for trial in self.failed:
-            by_status[trial.status].append(trial)
-        for status, (first, *others) in by_status.items():
-            more = f" and {len(others)} more" if others else ""
-            lines.append(f"{status}: {first.label}{more}")
-            lines += [f"    {line}" for line in first.reason.splitlines()[:2]]
-        return "\n".join(lines)
+        return "\n".join((self._table() if self.ranked else []) + self._failures())
 
     __repr__ = __str__

@@ -4,49 +4,30 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import itertools
 import math
+import numbers
 import os
 import sqlite3
 import sys
 import time
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Mapping
 from pathlib import Path
 from typing import Any
 
 from .. import settings
 from ..errors import TlaError, TlaOptionError
+from ..host.comparison import Tolerance
+from ..language.operands import known_int
 from .cluster import run_on_cluster
 from .journal import Journal
 from .local import run_locally
 from .report import Tuning
-from .trial import Configuration, Job, Outcome
+from .space import Configuration, Receiver, configurations_of
+from .trial import Job, Outcome
 
-MAX_CONFIGURATIONS = 1_000_000
 _SECONDS_BETWEEN_LOG_LINES = 10
 
 Engine = Callable[[Mapping[int, Configuration]], Generator[tuple[int, Outcome], None, None]]
-
-
-def _at_most_the_limit(name: str, values: object) -> list[Any]:
-    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
-        raise TlaOptionError(f"tlasim.tune: {name} must be a list of choices, not {values!r}")
-    taken = list(itertools.islice(values, MAX_CONFIGURATIONS + 1))
-    if not 0 < len(taken) <= MAX_CONFIGURATIONS:
-        raise TlaOptionError(f"tlasim.tune: {name} must have 1 to {MAX_CONFIGURATIONS} choices")
-    return taken
-
-
-def _configurations(space: object) -> list[Configuration]:
-    if isinstance(space, Mapping):
-        names = list(space)
-        choices = [_at_most_the_limit(f"`{name}`", space[name]) for name in names]
-        space = (dict(zip(names, chosen, strict=True)) for chosen in itertools.product(*choices))
-    listed = _at_most_the_limit("`space`", space)
-    for entry in listed:
-        if not isinstance(entry, Mapping) or not all(isinstance(name, str) for name in entry):
-            raise TlaOptionError(f"tlasim.tune: a configuration is a dict of names, not {entry!r}")
-    return [dict(entry) for entry in listed]
 
 
 def _engine(job: Job, workers: int | None, cluster: Any) -> Engine:
@@ -54,7 +35,7 @@ def _engine(job: Job, workers: int | None, cluster: Any) -> Engine:
         if workers is not None:
             raise TlaOptionError("tlasim.tune: `workers` is for local processes, not a `cluster`")
         return functools.partial(run_on_cluster, job, cluster=cluster)
-    if workers is not None and (type(workers) is not int or workers < 1):
+    if workers is not None and (known_int(workers) or 0) < 1:
         raise TlaOptionError(f"tlasim.tune: `workers` must be 1 or more, not {workers!r}")
     return functools.partial(run_locally, job, worker_count=workers or len(os.sched_getaffinity(0)))
 
@@ -62,15 +43,17 @@ def _engine(job: Job, workers: int | None, cluster: Any) -> Engine:
 def _resume(
     journal: Journal, configurations: list[Configuration], engine: Engine
 ) -> dict[int, Outcome]:
-    """The stored outcomes, if one of them comes out the same again.
+    """The stored outcomes, if one that works and one that mismatches come out the same again.
 
-    That notices a new kernel, size, chip or release, none of which `build` itself would show.
+    That notices a new kernel, size, reference or release, none of which `build` itself would show.
+    The cause of an error or a crash may have passed, so those are never taken.
     """
-    found = ((index, journal.find(c)) for index, c in enumerate(configurations))
-    stored = {i: outcome for i, outcome in found if outcome and outcome.status != "crashed"}
-    witness = next((index for index, outcome in stored.items() if outcome.status == "ok"), None)
-    if witness is not None:
-        if dict(engine({witness: configurations[witness]}))[witness] == stored[witness]:
+    stored = {i: o for i, o in journal.stored().items() if o.status not in ("error", "crashed")}
+    first_with = {outcome.status: index for index, outcome in reversed(stored.items())}
+    if "ok" in first_with:
+        witnesses = {first_with["ok"], first_with.get("mismatch", first_with["ok"])}
+        again = dict(engine({index: configurations[index] for index in witnesses}))
+        if all(again[index] == stored[index] for index in witnesses):
             return stored
         print(f"tlasim.tune: {journal.path} is of another search; starting anew", file=sys.stderr)
     journal.clear()
@@ -108,16 +91,49 @@ def _run_all(
     todo = {index: c for index, c in enumerate(configurations) if index not in outcomes}
     with contextlib.closing(engine(todo)) as finishing:
         for index, outcome in finishing:
-            journal.add(configurations[index], outcome)
+            journal.add(index, outcome)
             outcomes[index] = outcome
             show(outcome)
     return [outcomes[index] for index in range(len(configurations))]
+
+
+def _job(
+    build: Callable[..., object],
+    reference: Any,
+    tolerances: Mapping[str, Tolerance],
+    configurations: list[Configuration],
+) -> Job:
+    options = settings.current()
+    if reference is not None and options.timing_only:
+        raise TlaOptionError("tlasim.tune: `reference` needs values, but `timing_only` is set")
+    if reference is None and any(bound is not None for bound in tolerances.values()):
+        raise TlaOptionError("tlasim.tune: a tolerance needs a `reference`")
+    receivers = [Receiver("build", build)]
+    if callable(reference):
+        reference = Receiver("reference", reference, may_ignore_names=True)
+        receivers.append(reference)
+    for sample in {tuple(c): c for c in configurations}.values():
+        for receiver in receivers:
+            receiver.arguments(sample)
+    # The workers already take every core.
+    return Job(receivers[0], reference, tolerances, options._replace(threads=options.threads or 1))
+
+
+def _folder(out: str | os.PathLike[str] | None) -> Path | None:
+    if out is None:
+        return None
+    if not isinstance(out, str | os.PathLike) or Path(out).suffix in (".csv", ".svg"):
+        raise TlaOptionError(
+            f"tlasim.tune: `out` must be a folder, for results.csv and results.svg, not {out!r}"
+        )
+    return Path(out)
 
 
 def search(
     build: Callable[..., object],
     space: object,
     reference: Any,
+    tolerances: Mapping[str, Tolerance],
     out: str | os.PathLike[str] | None,
     workers: int | None,
     cluster: Any,
@@ -127,25 +143,25 @@ def search(
     """As `tlasim.tune`."""
     if not callable(build):
         raise TlaOptionError(f"tlasim.tune: `build` must be a function, not {build!r}")
-    if not isinstance(tie, int | float) or not 0 <= tie < 1:
+    if not isinstance(tie, float | numbers.Real) or not 0 <= float(tie) < 1:
         raise TlaOptionError(f"tlasim.tune: `tie` must be from 0 to below 1, not {tie!r}")
-    options = settings.current()
-    if reference is not None and options.timing_only:
-        raise TlaOptionError("tlasim.tune: `reference` needs values, but `timing_only` is set")
-    configurations = _configurations(space)
-    # The workers already take every core.
-    job = Job(build, reference, options._replace(threads=options.threads or 1))
+    configurations = configurations_of(space, build)
+    job = _job(build, reference, tolerances, configurations)
     engine = _engine(job, workers, cluster)
-    folder = None if out is None else Path(out)
+    folder = _folder(out)
     try:
         if folder is not None:
             folder.mkdir(parents=True, exist_ok=True)
-        with contextlib.closing(Journal(folder)) as journal:
+            if not os.access(folder, os.W_OK):  # SQLite would not name the cause
+                raise PermissionError("the folder is read-only")
+        with contextlib.closing(Journal(folder, configurations, job.conditions)) as journal:
             outcomes = _run_all(journal, configurations, engine, progress)
     except (sqlite3.Error, OSError) as error:
         where = "" if folder is None else f" in {folder}"
-        raise TlaError(f"tlasim.tune: cannot go on{where}: {error}") from error
-    tuning = Tuning(configurations, outcomes, tie)
+        is_damaged = type(error) is sqlite3.DatabaseError
+        remedy = "; delete journal.sqlite to start anew" if is_damaged else ""
+        raise TlaError(f"tlasim.tune: cannot go on{where}: {error}{remedy}") from error
+    tuning = Tuning(configurations, outcomes, float(tie))
     if folder is not None:
         tuning.save_csv(folder / "results.csv")
         tuning.save_plot(folder / "results.svg")

@@ -5,17 +5,25 @@ from __future__ import annotations
 import json
 import os
 import tempfile
-from collections.abc import Callable, Mapping
+import traceback
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from .. import _native, settings
 from ..errors import TlaError, TlaKernelCompileError
 from ..host import listeners
+from ..host.comparison import Tolerance
+from ..host.compiled import CompiledKernel
+from ..host.kernel import TlaJitFunction
 from ..host.result import TlaExecutionResult
+from .space import Configuration, Receiver
 
-Configuration = Mapping[str, Any]
 Status = Literal["ok", "does_not_fit", "error", "mismatch", "crashed"]
+_DECISIVE_OPTIONS = (
+    *("device", "platform", "set", "l2", "jitter"),
+    *("budget", "check", "strict", "unused_sync", "check_values"),
+)
 
 
 @dataclass(frozen=True)
@@ -42,20 +50,53 @@ def _bound_of(result: TlaExecutionResult) -> tuple[str, str]:
     return bound["cause"], place
 
 
-def _failure(error: Exception) -> Outcome:
+def _failure(error: BaseException) -> Outcome:
     if isinstance(error, TlaKernelCompileError) and "does not fit" in str(error):
         return Outcome("does_not_fit", str(error))
-    kind = "" if isinstance(error, TlaError) else f"{type(error).__name__}: "
-    return Outcome("error", f"{kind}{error}")
+    if isinstance(error, TlaError):
+        return Outcome("error", str(error))
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return Outcome("error", f"{place.filename}:{place.lineno}: {type(error).__name__}: {error}")
+
+
+def _launch_returned(built: object, earlier: list[TlaExecutionResult]) -> list[TlaExecutionResult]:
+    """Makes the launches that `build` has left to us, if any."""
+    with listeners.collecting() as results:
+        match built:
+            case [CompiledKernel() as compiled, *_] if any(r.artifact is compiled for r in earlier):
+                pass
+            case [launch, [*arguments]] if callable(launch):
+                launch(*arguments)
+            case [launch, [*arguments], Mapping() as keywords] if callable(launch):
+                launch(*arguments, **keywords)
+            case [launch, [*arguments], block_num] if callable(launch):
+                launch(*arguments, block_num=block_num)
+            case CompiledKernel() | TlaJitFunction():
+                pass
+            case TlaExecutionResult() if not earlier:  # another thread has launched it
+                results.append(built)
+            case _ if callable(built):
+                built()
+    return results
 
 
 @dataclass(frozen=True)
 class Job:
     """What a worker needs to run any configuration."""
 
-    build: Callable[..., object]
+    build: Receiver
     reference: Any
+    tolerances: Mapping[str, Tolerance]
     options: settings.Settings
+
+    @property
+    def conditions(self) -> str:
+        """What can change the outcome of some configurations, and leave that of others alone."""
+        chip = self.options.chip
+        options = {name: getattr(self.options, name) for name in _DECISIVE_OPTIONS}
+        given = {"chip": chip and chip.name, **options, "reference": self.reference is not None}
+        bounds = {name: str(bound) for name, bound in self.tolerances.items() if bound is not None}
+        return json.dumps({name: value for name, value in given.items() if value} | bounds)
 
     def run(self, configuration: Configuration) -> Outcome:
         """Whatever the user's functions raise is the configuration's failure."""
@@ -63,26 +104,27 @@ class Job:
             # The search shows its own progress.
             with settings.restored(self.options._replace(progress=False)):
                 return self._judge(self._launch(configuration), configuration)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             return _failure(error)
 
     def _launch(self, configuration: Configuration) -> list[TlaExecutionResult]:
-        with listeners.collecting() as results:
-            built = self.build(**configuration)
-            if not results:
-                if not (isinstance(built, tuple) and len(built) == 3 and callable(built[0])):
-                    raise TlaError(
-                        "`build` must launch a kernel or return (compiled, arguments, block_num), "
-                        f"but it returned {type(built).__name__}"
-                    )
-                compiled, arguments, block_num = built
-                compiled(*arguments, block_num=block_num)
+        with listeners.collecting() as earlier:
+            built = self.build(configuration)
+        results = _launch_returned(built, earlier) or earlier
+        if not results:
+            raise TlaError(
+                "`build` must launch a kernel, or return (compiled, (a, b, ...), block_num) or a "
+                f"function that launches one, but it returned {type(built).__name__}"
+            )
+        if not all(result.timed for result in results):
+            raise TlaError("a PTO tile kernel is not timed, so it cannot be ranked")
         return results
 
     def _judge(self, results: list[TlaExecutionResult], configuration: Configuration) -> Outcome:
-        if self.reference is not None:
-            given = self.reference
-            comparison = results[-1].compare(given(**configuration) if callable(given) else given)
+        if (expected := self.reference) is not None:
+            if isinstance(expected, Receiver):
+                expected = expected(configuration)
+            comparison = results[-1].compare(expected, **self.tolerances)
             if not comparison:
                 return Outcome("mismatch", str(comparison))
         longest = max(results, key=lambda result: result.time_us)
