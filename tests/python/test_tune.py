@@ -5,6 +5,7 @@ import contextlib
 import csv
 import functools
 import itertools
+import multiprocessing
 import os
 import shutil
 import signal
@@ -344,6 +345,14 @@ def test_a_read_only_folder_is_refused_before_anything_runs():
     script = "import tlasim; tlasim.tune(lambda n: print(n), [1], out='found')"
     done = run("python", "-c", script, preexec_fn=obeying_permissions)
     assert done.stdout == "" and "in found: the folder is read-only" in done.stderr
+
+
+def test_a_worker_of_a_pool_is_told_where_to_search():
+    with (
+        multiprocessing.get_context("spawn").Pool(1) as pool,
+        pytest.raises(TlaError, match="main process"),
+    ):
+        pool.apply(tlasim.tune, (dict, {"n": [1]}))
 
 
 SCRIPT = """

@@ -14,6 +14,7 @@ import sys
 from collections.abc import Generator, Mapping
 from multiprocessing.connection import Connection, wait
 
+from ..errors import TlaError
 from .space import Configuration
 from .trial import Job, Outcome
 
@@ -60,6 +61,11 @@ def run_locally(
     job: Job, todo: Mapping[int, Configuration], worker_count: int
 ) -> Generator[tuple[int, Outcome], None, None]:
     """Each index of `todo` with its outcome, as they finish."""
+    if multiprocessing.current_process().daemon:
+        raise TlaError(
+            "tlasim.tune: a daemonic process, such as a worker of multiprocessing.Pool, cannot "
+            "start workers; call it from the main process"
+        )
     waiting = collections.deque(todo)
     deaths: collections.Counter[int] = collections.Counter()
     workers: dict[Connection, _Worker] = {}

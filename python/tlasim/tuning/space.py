@@ -22,7 +22,7 @@ def _signature(function: Callable[..., object]) -> inspect.Signature:
     try:
         return inspect.signature(function)
     except (TypeError, ValueError):  # as for some functions written in C
-        return inspect.Signature([_Parameter("arguments", _Parameter.VAR_POSITIONAL)])
+        return inspect.Signature([_Parameter("keywords", _Parameter.VAR_KEYWORD)])
 
 
 def _objection(signature: inspect.Signature, /, *values: object, **named: object) -> str | None:
