@@ -44,6 +44,7 @@ void replayCase(const std::filesystem::path &file, Random &choices) {
   traces::TensorStorage storage;
   traces::Case recorded = traces::readCase(file, storage);
   std::vector<isa::Argument> declared;
+  declared.reserve(recorded.launch.arguments.size());
   for (const traces::LaunchArgument &argument : recorded.launch.arguments)
     declared.push_back(declarationOf(argument, choices.oneIn(2)));
   isa::Kernel kernel = choices.oneIn(8) ? choices.among(sampledKernels()) : kernelOver(declared);

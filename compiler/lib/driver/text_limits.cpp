@@ -63,7 +63,10 @@ private:
   }
 
   void grow(size_t count) {
-    if (defined != nullptr && (*defined += count) > kMaxAliasParts)
+    if (defined == nullptr)
+      return;
+    *defined += count;
+    if (*defined > kMaxAliasParts)
       fail(fmt::format("this alias expands to more than {} parts", kMaxAliasParts));
   }
 

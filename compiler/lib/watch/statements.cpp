@@ -56,7 +56,8 @@ bool isEnclosed(StringRef text) {
 
 /// Of a tuple or a list, with or without its brackets.
 std::vector<StringRef> itemsOf(StringRef list) {
-  if (isEnclosed(list = list.trim()))
+  list = list.trim();
+  if (isEnclosed(list))
     list = list.drop_front().drop_back();
   std::vector<StringRef> items;
   while (!(list = list.trim()).empty()) {

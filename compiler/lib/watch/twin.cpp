@@ -167,6 +167,7 @@ private:
 
   WatchOutcome explainMissing(const isa::WatchedLine &line) const {
     std::vector<std::string> names;
+    names.reserve(map.stagedLines.size());
     for (const auto &[file, staged] : map.stagedLines)
       names.push_back(std::filesystem::path(file).filename());
     bool isNative = !original.natives.empty() &&
@@ -188,7 +189,7 @@ private:
     bool isStaged = next != staged.end() && *next <= statement.last;
     bool isBlank = !textOf(file).empty() && map.statementsOf(file).at(line) == nullptr;
     std::vector<std::string> nearest;
-    auto addNearest = [&](auto begin, auto end) {
+    auto addNearest = [&](const auto &begin, const auto &end) {
       auto found = std::find_if(begin, end,
                                 [&](int other) { return !findProducts(map, file, other).empty(); });
       if (found != end)

@@ -64,6 +64,7 @@ double OriginReport::valueGiven(Tag tag) const {
 void OriginReport::describe(const Spoilt &spoilt, const TensorUse &use, const FindingLog &log,
                             traces::Finding &finding) const {
   std::vector<std::string> reached;
+  reached.reserve(spoilt.elements.size());
   for (const auto &[argument, elements] : spoilt.elements)
     reached.push_back(elements.describe(kernel.arguments[argument].name));
   const auto &[output, elements] = *spoilt.elements.begin();

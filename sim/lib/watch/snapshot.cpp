@@ -122,8 +122,11 @@ void readTile(const TilePlace &place, std::vector<std::byte> &array, int64_t &ou
     else
       ++outside;
     appendElement(array, place.type, bits >> (bit & 7));
-    for (size_t axis = shape.size(); axis-- > 0 && ++position[axis] == shape[axis];)
+    for (size_t axis = shape.size(); axis-- > 0;) {
+      if (++position[axis] < shape[axis])
+        break;
       position[axis] = 0;
+    }
   }
 }
 

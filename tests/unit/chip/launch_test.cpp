@@ -2,6 +2,8 @@
 #include "isa/number.h"
 #include "support/error.h"
 
+#include <fmt/core.h>
+
 #include <cfenv>
 #include <filesystem>
 #include <sys/wait.h>
@@ -234,9 +236,11 @@ TEST(Interrupt, StopsLongKernelsAndLeavesNoThread) {
   };
   auto before = threads();
   const std::string longLoop = "for r9, 0, 1000000000, 1\n";
+  const std::string start = kVector + longLoop,
+                    end = "end\n.function f kind=simd\n" + longLoop + "end";
   for (const char *body : {"", "set_flag V, MTE2, 0\n", "cross_set V, 1, 0\n",
                            "copy_gm2ub 0, r0, 1, 65536, type=i32\n", "call_simd f\n"}) {
-    Bench bench(kVector + longLoop + body + "end\n.function f kind=simd\n" + longLoop + "end", 8);
+    Bench bench(fmt::format("{}{}{}", start, body, end), 8);
     int polls = 0;
     bench.options = {.threads = 3, .interrupted = [&] { return ++polls > 3; }};
     EXPECT_THROW(bench.run(), Interrupted) << body;

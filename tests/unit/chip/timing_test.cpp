@@ -123,7 +123,7 @@ TEST(Dma, RowsThatAreCutFromTheirStartNeedMoreRequestsWhenUnaligned) {
     std::string copy =
         toFractals ? fmt::format("copy_gm2l1_nd2nz 0, r0, f16, 8, {}, {}, 512", rowBytes / 2, pitch)
                    : fmt::format("copy_gm2l1 0, r0, 8, {0}, {1}, {0}", rowBytes, pitch);
-    TimingBench bench(kCube + fmt::format("add r0, i64, r0, {}\n", start) + copy);
+    TimingBench bench(fmt::format("{}add r0, i64, r0, {}\n{}", kCube, start, copy));
     // With one place, each request takes a round trip of its own.
     models::overrideValues(bench.chip, {"dma.requests_in_flight=1", "dma.requests_run_ahead=1",
                                         "route.gm_to_l1.latency_cycles=1000"});
