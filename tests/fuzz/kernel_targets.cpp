@@ -170,7 +170,8 @@ std::vector<Kernel> seedKernels() {
 }
 
 std::vector<std::string> binarySeeds() {
-  std::vector<std::string> seeds{contentOf(TLASIM_TESTS_DIR "/samples/kernel-v1.bin")};
+  std::vector<std::string> seeds{contentOf(TLASIM_TESTS_DIR "/samples/kernel-v1.bin"),
+                                 contentOf(TLASIM_TESTS_DIR "/samples/kernel-with-recipe-v1.bin")};
   for (const std::string &text : storedSeeds(".s"))
     seeds.push_back(isa::encodeKernel(isa::assemble(text, "seed.s")));
   for (const Kernel &kernel : seedKernels())

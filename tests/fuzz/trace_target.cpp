@@ -62,7 +62,8 @@ std::string mutateTrace(std::string input, Mutation &mutation) {
 }
 
 std::vector<std::string> traceSeeds() {
-  std::vector<std::string> seeds{outlineOf(TLASIM_TESTS_DIR "/samples/trace-v1.h5")};
+  std::vector<std::string> seeds{outlineOf(TLASIM_TESTS_DIR "/samples/trace-v1.h5"),
+                                 outlineOf(TLASIM_TESTS_DIR "/samples/trace-with-watched-v1.h5")};
   sim::Options options = smallOptions();
   options.trace = scratchPath("seed.h5");
   for (const isa::Kernel &kernel : storedKernels()) {
