@@ -11,6 +11,8 @@ namespace {
 constexpr int64_t kTaskLoad = 256;
 constexpr int64_t kRecordLoad = 16;
 constexpr int64_t kFullLoad = 16384 * kTaskLoad;
+/// The helpers have nothing to do until the first batch is full, so that one is small.
+constexpr int64_t kFirstLoad = kFullLoad / 8;
 /// Less work than this is done before a new thread would be of help.
 constexpr int64_t kCyclesWorthThreads = 30000;
 
@@ -27,7 +29,7 @@ DataPath::DataPath(const Memories &memories, int clusters, int threads, bool com
                    Poller &poll)
     : memories(memories), helpers((threads > 0 ? threads : hostCores()) - 1),
       computesValues(computesValues), filling(std::make_unique<Batch>(clusters, poll)),
-      running(std::make_unique<Batch>(clusters, poll)) {}
+      running(std::make_unique<Batch>(clusters, poll)), load(kFullLoad - kFirstLoad) {}
 
 bool DataPath::isOrdered(const Box &box) const {
   return box.memory == isa::Memory::gm && memories.mayChange(box.start.owner());
