@@ -2,10 +2,10 @@
 #include "parameters.h"
 #include "support/error.h"
 #include "support/file.h"
+#include "toml.h"
 
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <charconv>

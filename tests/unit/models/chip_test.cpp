@@ -131,6 +131,11 @@ TEST(Cost, CopiesPayTheirStartAndTheirBytes) {
   EXPECT_EQ(toUb(isa::UbTarget::split_m).holdCycles, 26 + 64 * 64 * 4 / 256);
 }
 
+TEST(ChipText, MayHoldAnyLetter) {
+  EXPECT_EQ(parseChip("format = 1\nname = \"é、ﬁ\" # ȓ。\n", "c.toml").name, "é、ﬁ");
+  EXPECT_ANY_THROW(parseChip("format = 1\nclustersȓ = 2\n", "c.toml"));
+}
+
 TEST(Cost, VectorInstructionsHaveAUnitARateAndALatency) {
   EXPECT_EQ(vectorCostOf(chip(), Opcode::VAdd, DType::f32).issueCycles, 0.5);
   EXPECT_EQ(vectorCostOf(chip(), Opcode::VAdd, DType::i32).issueCycles, 1);
