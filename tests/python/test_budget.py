@@ -330,3 +330,30 @@ def test_endless_python_is_refused_at_its_line(kernel, culprit, monkeypatch):
         tla.compile(kernel, tensor(zeros()))
     assert str(caught.value).startswith(f"{__file__}:{marked_line(culprit or kernel)[0]}: error: ")
     assert "has not ended" in str(caught.value)
+
+
+TRACED_AFTER_SPINNING = """
+import sys, tlasim, tlasim.errors, tlasim.tla as tla
+
+def spin():
+    while sys.maxsize:
+        pass
+
+@tla.kernel
+def kernel():
+    spin()
+
+try:
+    with tlasim.options(budget=1):
+        tla.compile(kernel)
+except tlasim.errors.TlaError:
+    sys.settrace(lambda frame, *_: print(frame.f_code.co_name))
+    (lambda: None)()
+    sys.settrace(None)
+"""
+
+
+def test_a_debugger_still_works_after_spinning_python_was_stopped():
+    Path("script.py").write_text(TRACED_AFTER_SPINNING)
+    output = subprocess.check_output([sys.executable, "script.py"], text=True, timeout=60)
+    assert output == "<lambda>\n"

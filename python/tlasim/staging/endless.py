@@ -54,12 +54,18 @@ def seconds_allowed(budget: int) -> float:
     return max(budget * 1e-9, _LEAST_SECONDS)
 
 
-def _raise_in(thread: int, exception: type[BaseException] | None) -> None:
+def _raise_spinning_in(thread: int) -> None:
     import ctypes  # slow to import, and rarely needed
 
-    # None takes back one that has not been raised yet.
-    raised = None if exception is None else ctypes.py_object(exception)
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), raised)
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(Spinning))
+
+
+def _use_up_spinning() -> None:
+    """Catches one that may be pending. Taking it back would make Python 3.11 hang in any tracer."""
+    with contextlib.suppress(Spinning):
+        _raise_spinning_in(threading.get_ident())
+        for _ in range(100):  # it arrives at the next call or jump back
+            time.sleep(0)
 
 
 @contextlib.contextmanager
@@ -81,7 +87,7 @@ def watched(trace: Trace, seconds: float) -> Iterator[None]:
                 operations, since = trace.operations, now
             elif now - since > seconds:
                 next(strikes)
-                _raise_in(stager, Spinning)
+                _raise_spinning_in(stager)
 
     watcher = threading.Thread(target=watch, name="tlasim-staging", daemon=True)
     with contextlib.suppress(RuntimeError):  # staging does not need the thread
@@ -93,4 +99,4 @@ def watched(trace: Trace, seconds: float) -> Iterator[None]:
         if watcher.is_alive():
             watcher.join()
         if next(strikes):
-            _raise_in(stager, None)
+            _use_up_spinning()
